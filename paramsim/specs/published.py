@@ -12,7 +12,8 @@ from paramsim.specs.settings import Setting
 
 # The size of each unit that a source may use, in the unit of the result's column.
 UNITS = {"": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "%": 1e-2, "1/s": 1.0, "million/s": 1e6}
-ROLES = ("fitted", "held-out")
+# A calculated figure is the source's own extrapolation or formula, and so no measurement.
+ROLES = ("fitted", "held-out", "calculated")
 
 _REQUIRED = ("study", "quantity", "published")
 _OPTIONAL = ("unit", "role", "bound_percent", "relative_to", "source", "note")

@@ -7,7 +7,6 @@ from pydantic import model_validator
 
 from paramsim.specs.machines.machine import Costs, Machine
 from paramsim.specs.reading.fields import (
-    NUMBER,
     Bandwidth,
     FieldError,
     Flag,
@@ -21,8 +20,7 @@ from paramsim.specs.reading.fields import (
     Spec,
     Text,
     Time,
-    reads,
-    real,
+    Within,
 )
 
 
@@ -38,7 +36,7 @@ class Flops(Spec):
 class Device(Spec):
     multiprocessors: NodeCount
     peak: FlopRate  # of all the multiprocessors together
-    efficiency: Annotated[float, reads(real(1e-6, 1)), NUMBER] = 1.0  # the share that code reaches
+    efficiency: Annotated[float, Within(1e-6, 1)] = 1.0  # the share that code reaches
     flops: Flops = Flops()
     memory: Memory = math.inf
     memory_bandwidth: Bandwidth

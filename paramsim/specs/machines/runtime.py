@@ -3,14 +3,14 @@
 import math
 from typing import Annotated
 
-from paramsim.specs.reading.fields import NUMBER, Bandwidth, Share, Spec, Time, reads, real
+from paramsim.specs.reading.fields import Bandwidth, Share, Spec, Time, Within
 
 
 class Stragglers(Spec):
     """For each update, every node draws anew whether it is slow."""
 
     probability: Share = 0.0
-    slowdown: Annotated[float, reads(real(1, 1e6)), NUMBER] = 3.0  # of its computations
+    slowdown: Annotated[float, Within(1, 1e6)] = 3.0  # of its computations
 
 
 class Runtime(Spec):

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
@@ -140,6 +141,20 @@ class OneOf:
         return schema("string", enum=list(self.names)).json_schema
 
 
+@dataclass(frozen=True)
+class Within:
+    """``Annotated[float, Within(0, 1)]``: a number in a range, which a fit keeps to as well."""
+
+    least: float
+    most: float = math.inf
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return reads(real(self.least, self.most)).__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> Any:
+        return schema("number", "string").json_schema
+
+
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
@@ -178,12 +193,11 @@ Bandwidth = Annotated[
 FlopRate = Annotated[float, reads(_positive(units.FLOP_RATE)), _QUANTITY, units.FLOP_RATE]
 
 WHOLE = schema("integer", "string")
-NUMBER = schema("number", "string")
 Positive = Annotated[int, reads(whole(1)), WHOLE]
 Natural = Annotated[int, reads(whole(0)), WHOLE]
 NodeCount = Annotated[int, reads(whole(1, limits.NODES)), WHOLE]
-Real = Annotated[float, reads(real(0)), NUMBER]
-Share = Annotated[float, reads(real(0, 1)), NUMBER]
+Real = Annotated[float, Within(0)]
+Share = Annotated[float, Within(0, 1)]
 Flag = Annotated[bool, reads(boolean), schema("boolean", "string")]
 Text = Annotated[str, reads(str), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Name = Annotated[Text, reads(lambda value: str(value).strip().lower())]

@@ -9,15 +9,14 @@ from paramsim.neural.mackey_glass import Series
 from paramsim.neural.neurons import Linear, Sigmoid, Tanh
 from paramsim.neural.regression import Regression
 from paramsim.specs.reading.fields import (
-    NUMBER,
     WHOLE,
     FieldError,
     OneOf,
     Positive,
     Real,
     Spec,
+    Within,
     reads,
-    real,
     whole,
 )
 from paramsim.specs.workloads.workload import Widths, Workload
@@ -25,7 +24,7 @@ from paramsim.specs.workloads.workload import Widths, Workload
 _NEURONS = {kind.name: kind for kind in (Tanh(), Sigmoid(), Linear())}
 
 Lag = Annotated[int, reads(whole(1, 10_000)), WHOLE]
-Decay = Annotated[float, reads(real(1e-6, 1)), NUMBER]
+Decay = Annotated[float, Within(1e-6, 1)]
 
 
 class SeriesSpec(Spec):
@@ -35,9 +34,9 @@ class SeriesSpec(Spec):
 
 
 class DampingSpec(Spec):
-    first: Annotated[float, reads(real(1e-12, 1e9)), NUMBER] = 0.001
+    first: Annotated[float, Within(1e-12, 1e9)] = 0.001
     # After a rejected trial. By default 10 with a fixed decay, and 100 with a variable one.
-    increase: Annotated[float, reads(real(1.5, 1e6)), NUMBER] | None = None
+    increase: Annotated[float, Within(1.5, 1e6)] | None = None
     fastest: Decay = 0.1  # after an accepted trial: the fixed decay, and where a variable one ends
     slowest: Decay = 0.5  # where a variable decay begins
     accuracy: Decay = 0.01  # the NRMS at which it reaches `fastest`
@@ -59,7 +58,7 @@ class LevenbergMarquardt(Workload):
     # `blocks` solves apart for each layer's weights, and for each hidden layer's slopes.
     hessian: Annotated[str, OneOf("whole", "blocks")] = "whole"
     # If given, nothing is trained, so a network of any size can be timed.
-    trials_per_update: Annotated[float, reads(real(1, 100)), NUMBER] | None = None
+    trials_per_update: Annotated[float, Within(1, 100)] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,13 +10,12 @@ from paramsim.neural.hopfield import HopfieldNetwork
 from paramsim.neural.unsupervised import Model
 from paramsim.specs import limits
 from paramsim.specs.reading.fields import (
-    NUMBER,
     WHOLE,
     FieldError,
     OneOf,
     Share,
+    Within,
     reads,
-    real,
     whole,
 )
 from paramsim.specs.workloads.digits import MayUseDigits
@@ -24,7 +23,7 @@ from paramsim.specs.workloads.workload import Width
 
 _MOST_SWEEPS = 100
 
-Radius = Annotated[float, reads(real(0.001, limits.WIDTH)), NUMBER]
+Radius = Annotated[float, Within(0.001, limits.WIDTH)]
 
 
 class Unsupervised(MayUseDigits):
