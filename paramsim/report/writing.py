@@ -40,3 +40,11 @@ def write_file(path: Path, content: bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def relative(path: Path, start: Path) -> str:
+    """The way from the folder `start` to `path`. Between Windows drives, the whole path."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
