@@ -9,7 +9,7 @@ from typing import Any
 
 from paramsim.report.terminal import as_json
 from paramsim.schemes.scheme import Cell
-from paramsim.specs.constants import with_origins
+from paramsim.specs.origins import with_origins
 from paramsim.studies.columns import Row, ordered
 from paramsim.studies.experiment import Results
 from paramsim.version import __version__

@@ -7,12 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from paramsim.specs.machines.machine import Costs
-from paramsim.specs.reading.document import Constant, dotted
-from paramsim.specs.reading.fields import FileSpec
 from paramsim.specs.reading.units import Dimension
-from paramsim.specs.settings import Loaded
-
-_NOT_CONSTANTS = {*FileSpec.model_fields, "kind", "calibration", "baseline", "links"}
 
 
 class Quantity(NamedTuple):
@@ -44,23 +39,3 @@ def _annotations(annotation: Any) -> Iterator[Any]:
     for part in typing.get_args(annotation):
         yield part
         yield from _annotations(part)
-
-
-def with_origins(machine: Loaded[Any]) -> dict[str, Constant]:
-    """Each value that the file gives. One that names no origin counts as assumed."""
-
-    def leaves(data: dict[str, Any], key: tuple[str, ...]) -> Iterator[tuple[str, Constant]]:
-        for name, value in data.items():
-            path = (*key, name)
-            if not key and name in _NOT_CONSTANTS:
-                continue
-            if isinstance(value, dict):
-                yield from leaves(value, path)
-            else:
-                plain = Constant(str(value), "assumed", "no source given")
-                yield (
-                    dotted(path),
-                    machine.constants.get(dotted(path), plain)._replace(value=str(value)),
-                )
-
-    return dict(leaves(machine.document.data, ()))

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import paramsim
-from paramsim.specs.constants import quantities, with_origins
+from paramsim.specs.constants import quantities
+from paramsim.specs.origins import with_origins
 from paramsim.specs.reading.catalogue import ROOT
 from paramsim.specs.reading.document import Place
 from paramsim.specs.settings import Loader, Setting, from_python

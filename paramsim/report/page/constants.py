@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from paramsim.report.views import spread
-from paramsim.specs.constants import quantities, with_origins
+from paramsim.specs.constants import quantities
 from paramsim.specs.machines.machine import Machine
+from paramsim.specs.origins import with_origins
 from paramsim.specs.reading.document import Constant
 from paramsim.studies.experiment import Plan
 
