@@ -98,7 +98,12 @@ def whole(least: int, most: int = limits.COUNT) -> Callable[[Any], int]:
 
 def real(least: float, most: float = math.inf) -> Callable[[Any], float]:
     def parse(value: Any) -> float:
-        result = units.number(value)
+        result = units.share(value) if most == 1 else units.number(value)
+        if most == 1 and 1 < result <= 100 and "%" not in str(value):
+            raise ValueError(
+                f"{result:g} is out of range. The nearest right value is 1. For a percentage, "
+                f"write {result:g}%."
+            )
         if not least <= result <= most:
             raise ValueError(
                 f"{result:g} is out of range. The nearest right value is "

@@ -10,6 +10,8 @@ from paramsim.errors import quoted, suggest
 
 _NUMBER = r"[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(?!\d)"
+# 1 200 and 1'200. The spaces are the plain, no-break, figure, thin and narrow ones.
+GROUPED = r"[1-9]\d{0,2}(?:(?:[ \u00a0\u2007\u2009\u202f]\d{3})+|(?:['\u2019]\d{3})+)(?!\d)"
 _SMALLEST, _LARGEST = 1e-30, 1e30
 
 
@@ -118,6 +120,7 @@ FLOP_RATE = Dimension(
     ("FLOPS", "kFLOPS", "MFLOPS", "GFLOPS", "TFLOPS"),
 )
 DIMENSIONS = (TIME, SIZE, BANDWIDTH, FREQUENCY, FLOP_RATE)
+_UNITS = {unit.lower() for dimension in DIMENSIONS for unit in dimension.units}
 
 
 def number(value: object) -> float:
@@ -125,6 +128,23 @@ def number(value: object) -> float:
     if not re.fullmatch(_NUMBER, text):
         raise ValueError(_not_a_number(text, "a number", "0.5"))
     return _in_range(Decimal(text), text)
+
+
+def percentage(value: object) -> float:
+    """50, 50% and 50 % are all 50."""
+    return number(re.sub(r"(?<=[\d.]) *%$", "", _plain(value)))
+
+
+def share(value: object) -> float:
+    """0.5 and 50% are both 0.5."""
+    if _plain(value).endswith("%"):
+        return float(Decimal(repr(percentage(value))) / 100)
+    return number(value)
+
+
+def is_unit(text: str) -> bool:
+    unit = _plain(text).replace("μ", "u").replace(" ", "").lower()
+    return unit == "%" or unit in _UNITS
 
 
 def whole_number(value: object) -> int:
@@ -143,7 +163,13 @@ def whole_number(value: object) -> int:
 
 
 def _plain(value: object) -> str:
-    return unicodedata.normalize("NFKC", str(value)).replace("−", "-").strip()
+    text = unicodedata.normalize("NFKC", str(value)).replace("−", "-").strip()
+    # Where spaces mark the thousands, a comma can only be the decimal mark.
+    if grouped := re.fullmatch(rf"([-+]?{GROUPED})([.,]\d+)?((?! ?\d|[.,]\d).*)", text):
+        return (
+            re.sub("[ '\u2019]", "", grouped[1]) + (grouped[2] or "").replace(",", ".") + grouped[3]
+        )
+    return text
 
 
 def _in_range(amount: Decimal, text: str) -> float:
@@ -154,9 +180,8 @@ def _in_range(amount: Decimal, text: str) -> float:
 
 
 def _not_a_number(text: str, wanted: str, example: str, *, whole: bool = False) -> str:
-    as_list = ""
+    as_list, values = "", quoted(f"[{', '.join(text.replace(',', ' ').split())}]")
     if re.fullmatch(r"[1-9]\d*(, ?[1-9]\d*)+", text):
-        values = quoted(f"[{', '.join(text.replace(',', ' ').split())}]")
         as_list = f" To sweep several values in an experiment, write {values}."
         if (whole or text.count(",") > 1) and not re.fullmatch(_THOUSANDS, text):
             return f"expected {wanted}, not {quoted(text)}.{as_list}"
@@ -168,6 +193,11 @@ def _not_a_number(text: str, wanted: str, example: str, *, whole: bool = False) 
     if re.match(r"[-+]?\d+,\d", text):
         mended = quoted(text.replace(",", ".", 1))
         return f"{quoted(text)} has a decimal comma. Write {mended}.{as_list}"
+    if re.fullmatch(r"\d+( +\d+)+", text):
+        return (
+            f"expected {wanted}, not {quoted(text)}. A space may only mark thousands, as in 1 200. "
+            f"To sweep several values in an experiment, write {values}."
+        )
     if re.match(r"[-+]?\.?(nan|inf)", text.lower()):
         return f"{quoted(text)} is not a finite number. Write {wanted}, such as '{example}'."
     return f"expected {wanted}, such as '{example}', not {quoted(text)}."

@@ -27,7 +27,16 @@ def _widths(value: Any) -> Any:
             raise ValueError(
                 f"the commas in {quoted(value)} are ambiguous. Write it like 1000-30-10."
             )
-        value = re.split(r"\s*[-–:,×]\s*|(?<=\d)\s*x\s*(?=\d)|\s+", value.strip())
+        parts = re.split(r"\s*[-–:,×]\s*|(?<=\d)\s*x\s*(?=\d)", value.strip())
+        # Spaces alone part layers, as in 784 533 10. Beside other marks they may be thousands.
+        if re.search(r"\d\s0\d\d\b", value) or (
+            parts[1:] and any(re.fullmatch(units.GROUPED, p) and p.split()[1:] for p in parts)
+        ):
+            raise ValueError(
+                f"a space in {quoted(value)} could part layers or mark thousands. "
+                "Write it like 1200-30-10, or [1200, 30, 10]."
+            )
+        value = [width for part in parts for width in part.split() or [""]]
     if not isinstance(value, list | tuple) or len(value) < 2:
         raise ValueError("give the inputs and at least one layer, such as [784, 533, 10].")
     if len(value) > limits.LAYERS:
