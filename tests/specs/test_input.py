@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 import paramsim
-from paramsim.specs.reading import units
+from paramsim.specs.reading import units, yaml_reader
+from paramsim.specs.settings import Loader, from_command_line
 
 MACHINE = """\
 kind: mimd
@@ -34,6 +36,9 @@ network:
             (units.BANDWIDTH, t, 2.5e6)
             for t in ["2.5e6 B/s", "20 Mbit/s", "20Mbps", "2500 B/ms", "2.5 MB / s"]
         ),
+        *((units.SIZE, f"1{mark}200 kB", 1.2e6) for mark in " \u00a0\u2009\u202f'\u2019"),
+        (units.TIME, "1 200,5 ms", 1.2005),
+        (units.TIME, "1'000'200.5us", 1.0002005),
         (units.TIME, "0", 0),
         (units.SIZE, "8 MB", 8e6),
         (units.SIZE, "8 MiB", 2**23),
@@ -118,6 +123,12 @@ def test_layers(cli, write, layers):
         ),
         ("2.5 MB/s", "2.5 Mb/s", "could mean bits or bytes. Write 'MB/s' or 'Mbit/s'"),
         ("2.5 MB/s", "0 MB/s", "must be above 0"),
+        ("0.2 us", "1 200,5 us", "m.yaml:6: '1 200,5 us' looks like a decimal comma"),
+        ("nodes: 16", "nodes: 1 6", "A space may only mark thousands"),
+        ("nodes: 16", "nodes: 1 200 10", "write '[1, 200, 10]'"),
+        ("nodes: 16", "nodes: 50%", "expected a whole number"),
+        ("nodes: 16", "runtime: {stragglers: {probability: 5}}", "For a percentage, write 5%"),
+        ("nodes: 16", "runtime: {stragglers: {slowdown: 300%}}", "expected a number"),
         ("0.2 us", "0,2 us", "m.yaml:6: '0,2 us' looks like a decimal comma"),
         ("  dma", "\tdma", "m.yaml:10: a tab is used as indentation"),
         (
@@ -196,7 +207,7 @@ def test_a_bad_command_gets_the_nearest_right_value(cli, arguments, message):
             "e.yaml:8: network.latency: '2' has no unit",
         ),
         ("sweep: {machine.network.bandwidth: [2,8 MB/s]}", "decimal comma"),
-        ("plots: [{x: '0'}]", "study, and 4 more."),
+        ("plots: [{x: '0'}]", "plots[0].x: the results have no column '0'"),
         ("sweep: {p: []}", "the list is empty"),
         ("cases: [{p: 1}]\nsweep: {p: [2]}", "in both 'cases' and 'sweep'"),
         ("studies: [{name: a}, {name: A}]", "two studies are named"),
@@ -215,6 +226,62 @@ def test_a_bad_experiment_is_refused_before_anything_is_written(
     assert ended.status == 2
     assert message in ended.err
     assert not (tmp_path / "results").exists()
+
+
+def test_percentages_and_thousands_in_settings():
+    assert [units.percentage(text) for text in ("50", "50%", "50\u202f%", 50)] == [50] * 4
+    settings = from_command_line(
+        [
+            *("machine=cluster", "machine.runtime.stragglers.probability=7 %"),
+            *("workload=mlp", "n=1 200", "k=2'048"),
+        ]
+    )
+    assert Loader().machine(settings).spec.runtime.stragglers.probability == 0.07
+    workload = Loader().workload(settings).spec
+    assert (workload.parameters["n"], workload.k) == (1200, 2048)
+
+
+@pytest.mark.parametrize(
+    ("layers", "widths"),
+    [
+        ("1 200 10", (1, 200, 10)),
+        ("[1 200, 10]", (1200, 10)),
+        ("[1 200,2 400]", (1200, 2400)),
+        ("1'200-30-10", (1200, 30, 10)),
+        ("1 200-30-10", None),
+        ("1 000 10", None),
+    ],
+)
+def test_a_space_among_layers(layers, widths):
+    settings = from_command_line(["workload=mlp", f"workload.layers={layers}"])
+    if widths:
+        assert Loader().workload(settings).spec.layers == widths
+    else:
+        with pytest.raises(paramsim.InputError, match="could part layers or mark thousands"):
+            Loader().workload(settings)
+
+
+@pytest.mark.parametrize("loader", [yaml.BaseLoader, yaml_reader._LOADER])
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\n"), ("utf-8", "\r"), ("utf-16", "\r\n")]
+)
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("\x07", "holds a control character, U+0007"),
+        ("\0", "this is not a text file"),
+        ("x", "nodes: expected a whole number"),
+        (": 1", "this is not valid YAML"),
+    ],
+)
+def test_a_fault_after_other_scripts_is_on_its_line(
+    cli, write, monkeypatch, loader, encoding, end, fault, message
+):
+    monkeypatch.setattr(yaml_reader, "_LOADER", loader)
+    # U+010A holds the byte of a line feed in UTF-16, and PyYAML starts a line at U+2028.
+    text = f'title: "{"é日Ċ" * 20}\u2028 more"\n' + MACHINE.replace("16", f"16{fault}")
+    write("m.yaml", text.replace("\n", end).encode(encoding))
+    assert f"m.yaml:3: {message}" in cli("simulate -m m.yaml -w mlp -s cco").err
 
 
 def test_settings_win_in_order_and_paths_are_relative_to_their_file(write):

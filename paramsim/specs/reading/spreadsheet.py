@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from paramsim.errors import InputError, quoted
+from paramsim.specs.reading import units
 from paramsim.specs.reading.document import Place
+from paramsim.specs.reading.row_numbers import UNNAMED, without_row_numbers
 from paramsim.specs.reading.text import read_text
 
 _DELIMITERS = ",;\t|"
-_NUMERIC = re.compile(r"[-+−]?\d*([.,])(\d+)([eE][-+]?\d+)?( ?[^\d.,]*)")
+_SPACED = re.compile(r'^("[^"\n]*" )+"[^"\n]*"$', re.MULTILINE)  # the header of R's write.table
+_NUMERIC = re.compile(rf"[-+−]?((?:{units.GROUPED}|\d*)([.,])\d+(?:[eE][-+]?\d+)?)([^\d.,]*)")
+_DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #N/A or #REF!
 
 
 class Record(NamedTuple):
-    place: Place
+    place: Place  # of the row's first line
     cells: dict[str, str]  # without the empty ones
 
 
@@ -26,57 +31,85 @@ class Sheet(NamedTuple):
     records: list[Record]
 
 
+class _Reading(NamedTuple):
+    """A file as one delimiter splits it."""
+
+    delimiter: str
+    rows: list[tuple[int, list[str]]]
+    unclosed: int | None  # the line of a row whose quote runs to the end of the file
+
+
 def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
     """The header is the row that names most of the `expected` columns."""
     text = read_text(path)
-    readings = [(_rows(path, text, delimiter), delimiter) for delimiter in _DELIMITERS]
-    score, index, rows, delimiter = max(
+    delimiters = _DELIMITERS + (" " if _SPACED.search(text) else "")
+    readings = [_split(path, text, delimiter) for delimiter in delimiters]
+    score, index, (delimiter, rows, unclosed) = max(
         (
-            (len({_column(cell) for cell in cells} & set(expected)), -index, rows, delimiter)
-            for rows, delimiter in readings
-            for index, (_, cells) in enumerate(rows[:50])
+            (len({_column(cell) for cell in cells} & set(expected)), -index, reading)
+            for reading in readings
+            for index, (_, cells) in enumerate(reading.rows[:50])
         ),
-        key=lambda reading: reading[:2],
-        default=(0, 0, [], ","),
+        key=lambda candidate: candidate[:2],
+        default=(0, 0, readings[0]),
     )
+    if unclosed:
+        raise InputError(f"{path}:{unclosed}: a quote in this row is never closed. Close it.")
     if not score:
         fault = "no row names the columns" if text.strip() else "the file is empty"
         raise InputError(f"{path}:1: {fault}. Start with a header, such as: {', '.join(expected)}")
     line, names = rows[-index]
-    header, columns = Place(str(path), line, path.parent), [_column(name) for name in names]
+    heading = list(map(_column, names))
+    body = {at: cells for at, cells in rows[1 - index :] if list(map(_column, cells)) != heading}
+    names, table = without_row_numbers(names, list(body.values()))
+    header, columns = Place(str(path), line, path.parent), list(map(_column, names))
     for i, column in enumerate(columns):
         if column and column in columns[:i]:
             raise header.error(column, "the column is repeated. Keep one.")
     records = [
-        _record(header._replace(line=line), columns, cells, delimiter)
-        for line, cells in rows[1 - index :]
-        if [_column(cell) for cell in cells] != columns
+        _record(header._replace(line=at), columns, cells, delimiter)
+        for at, cells in zip(body, table, strict=True)
+        if set(cells) - {"", "NA"}
     ]
     _read_decimal_commas(records)
     return Sheet(header, [column for column in columns if column], records)
 
 
 def _column(name: str) -> str:
+    if UNNAMED.fullmatch(name):
+        return ""
     return re.sub(r"[\s-]+", "_", re.sub(r"[()\[\]]", " ", name.lower()).strip())
 
 
-def _rows(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _split(path: Path, text: str, delimiter: str) -> _Reading:
+    # The added empty line comes out as a row of its own, unless a quote is still open.
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        for cells in reader:
+            rows.append((line, [cell.strip() for cell in cells]))
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}. Check the quotes.") from None
-    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+        raise InputError(f"{path}:{line}: {error}. Check the quotes.") from None
+    kept = [(line, cells) for line, cells in rows if any(cells) and not _COMMENT.match(cells[0])]
+    return _Reading(delimiter, kept, rows[-1][0] if rows[-1][1] else None)
 
 
 def _record(place: Place, columns: list[str], cells: list[str], delimiter: str) -> Record:
+    record = Record(place, {})
     for i, cell in enumerate(cells):
-        if cell and (i >= len(columns) or not columns[i]):
+        column = columns[i] if i < len(columns) else ""
+        if not cell or (cell == "NA" and column != "study"):  # R's blank; a study is never blank
+            continue
+        if not column:
             fix = "Name its column, or remove it"
-            if delimiter == "," and cell.isdigit():
+            if i == 0:
+                fix += "; if it only labels the rows, save with index=False or row.names=FALSE"
+            elif delimiter == "," and cell.isdigit():
                 fix += "; if it follows a decimal comma, write a point"
             raise place.error("", f"the cell {quoted(cell)} is under no heading. {fix}.")
-    return Record(place, {name: cell for name, cell in zip(columns, cells, strict=False) if cell})
+        record.cells[column] = cell
+    return record
 
 
 def _read_decimal_commas(records: list[Record]) -> None:
@@ -85,13 +118,12 @@ def _read_decimal_commas(records: list[Record]) -> None:
         (record, column, match)
         for record in records
         for column, cell in record.cells.items()
-        if (match := _NUMERIC.fullmatch(cell))
+        if (match := _NUMERIC.fullmatch(cell)) and (not match[3] or units.is_unit(match[3]))
     ]
-    certain = {m[1] for _, _, m in found if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", m[0])}
+    certain = {match[2] for _, _, match in found if not _DOUBTFUL.fullmatch(match[1])}
     for record, column, match in found:
-        cell, mark = match[0], match[1]
-        doubtful = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)
-        if doubtful and certain != {mark} and (mark == "," or "," in certain):
+        cell, mark = match[0], match[2]
+        if _DOUBTFUL.fullmatch(match[1]) and certain != {mark} and (mark == "," or "," in certain):
             raise record.place.error(
                 column,
                 f"{quoted(cell)} could be a fraction or thousands. Write "

@@ -14,29 +14,33 @@ _MARKS = (
 )
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
+            data = file.read(most + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
-    if len(data) > limits.FILE_BYTES:
-        raise InputError(f"{path}: is larger than the limit of {limits.FILE_BYTES >> 20} MiB.")
+    if len(data) > most:
+        raise InputError(f"{path}: is larger than the limit of {most >> 20} MiB.")
     return data
 
 
 def read_text(path: Path) -> str:
+    return as_text(read_bytes(path), path)
+
+
+def as_text(data: bytes, path: Path) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
-    data = read_bytes(path)
+    line = 1  # of the fault, in the encoding that reads furthest
     for encoding in _encodings(data):
         try:
             text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
+        except UnicodeDecodeError as error:
+            text = data[: error.start].decode(encoding, "replace") + "\0"
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
         if "\0" not in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
             return text.replace("\ufeff", "").rstrip("\x1a")
-    line = data.count(b"\n", 0, max(data.find(0), 0)) + 1  # of the first NUL, if there is one
+        line = max(line, text.count("\n", 0, text.index("\0")) + 1)
     raise InputError(f"{path}:{line}: this is not a text file. Save it as plain text, in UTF-8.")
 
 

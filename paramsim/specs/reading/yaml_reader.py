@@ -6,13 +6,14 @@ Scalars stay text until a field says what it wants. So `016` can be sixteen, `1e
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import yaml
 
 from paramsim.errors import InputError, quoted
 from paramsim.specs import limits
+from paramsim.specs.reading.units import GROUPED
 
 Key: TypeAlias = tuple[str | int, ...]
 
@@ -30,29 +31,30 @@ def parse(text: str, source: str, *, with_lines: bool = True) -> tuple[Any, dict
     """The data in `text`, with keys in lower case, and the line of each key and item."""
     text = text.translate(_SPACES)
     reader = _Reader(text, source, with_lines)
+    # Found here, since one of PyYAML's loaders gives its place in bytes and one in characters.
+    if found := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        if "\ud800" <= found[0] <= "\udfff":
+            raise reader.error(line, "holds bytes that are not text. Retype it.")
+        raise reader.error(line, f"holds a control character, U+{ord(found[0]):04X}. Remove it.")
     try:
         return reader.document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(reader, error, text.split("\n")) from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise reader.error(line, "holds a control character. Remove it.") from None
-    except UnicodeError:
-        raise reader.error(1, "holds bytes that are not text. Retype it.") from None
 
 
 def _syntax_error(reader: "_Reader", error: yaml.MarkedYAMLError, lines: list[str]) -> InputError:
-    marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+    marks = [reader.line(mark) for mark in (error.problem_mark, error.context_mark) if mark] or [1]
     for line in marks:
-        if line < len(lines) and re.match(r" *\t", lines[line]):
-            return reader.error(line + 1, "a tab is used as indentation. Use spaces.")
-        if line < len(lines) and lines[line].startswith("```"):
-            return reader.error(line + 1, "this is a Markdown fence, not YAML. Remove the line.")
+        if re.match(r" *\t", lines[line - 1]):
+            return reader.error(line, "a tab is used as indentation. Use spaces.")
+        if lines[line - 1].startswith("```"):
+            return reader.error(line, "this is a Markdown fence, not YAML. Remove the line.")
     if "nesting depth" in str(error.problem):  # the scanner looks ahead of our own count
-        return reader.error(marks[0] + 1, _TOO_DEEP)
-    context = f" ({error.context}, from line {marks[-1] + 1})" if error.context else ""
+        return reader.error(marks[0], _TOO_DEEP)
+    context = f" ({error.context}, from line {marks[-1]})" if error.context else ""
     return reader.error(
-        marks[0] + 1,
+        marks[0],
         f"this is not valid YAML: {error.problem}{context}. Check the indentation and brackets, "
         "and put quotes round text that holds ': '.",
     )
@@ -86,8 +88,14 @@ class _Reader:
     def __init__(self, text: str, source: str, with_lines: bool) -> None:
         self._source, self._with_lines = source, with_lines
         self._events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
+        breaks = re.findall("[\n\x85\u2028\u2029]", text)
+        self._lines = list(accumulate((int(end == "\n") for end in breaks), initial=1))
         self._anchors: dict[str, _Tree] = {}
         self._values = 0
+
+    def line(self, mark: Any) -> int:
+        """As an editor counts. PyYAML also starts a line at U+0085, U+2028 and U+2029."""
+        return self._lines[min(int(mark.line), len(self._lines) - 1)]
 
     def error(self, line: int, message: str) -> InputError:
         place = f"{self._source}:{line}" if self._with_lines else self._source
@@ -106,7 +114,7 @@ class _Reader:
         return (trees[0].data((), lines) if trees else None), lines
 
     def _value(self, event: Any, depth: int) -> _Tree:
-        line = event.start_mark.line + 1
+        line = self.line(event.start_mark)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self.error(line, f"*{event.anchor} has no complete anchor before it.")
@@ -134,7 +142,7 @@ class _Reader:
             )
 
     def _collection(self, start: Any, depth: int) -> _Tree:
-        tree, events, items = _Tree(start.start_mark.line + 1), [], []
+        tree, events, items = _Tree(self.line(start.start_mark)), [], []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             events.append(event)
             items.append(self._value(event, depth + 1))
@@ -173,15 +181,17 @@ class _Reader:
             (a, b)
             for a, b in pairwise(events)
             if isinstance(a, yaml.ScalarEvent) and isinstance(b, yaml.ScalarEvent)
-            if not a.style and re.fullmatch(r"[-+]?\d+", a.value) and re.match(r"\d", b.value)
+            if not a.style and re.fullmatch(rf"[-+]?(\d+|{GROUPED})", a.value)
+            if re.match(r"\d", b.value) and not re.match(r"\d+[ '\u2019]\d", b.value)
         ]
         touching = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
         spaced = len(touching) < len(pairs)
         for a, b in touching:
             # [4,16,64] is a plain list; [0,1, 0,05] and [1,000] are not.
-            if is_mapping or spaced or re.fullmatch(r"0\d+|\d+ ?[^\d.].*", b.value):
+            doubtful = re.search(GROUPED, a.value) or re.fullmatch(r"0\d+|\d+ ?[^\d.].*", b.value)
+            if is_mapping or spaced or doubtful:
                 raise self.error(
-                    a.start_mark.line + 1,
+                    self.line(a.start_mark),
                     f"'{a.value},{b.value}' looks like a decimal comma. Write "
                     f"'{a.value}.{b.value}', or '{a.value}, {b.value}' for two values.",
                 )
