@@ -1,18 +1,20 @@
 """Workloads in ASN.1's DER and JER, through asn1tools. neural_system.asn is the module."""
 
 import json
-from collections.abc import Iterator
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from paramsim.errors import InputError, quoted
+from paramsim.errors import InputError
 from paramsim.specs import kinds
 from paramsim.specs.asn1 import neural_system
+from paramsim.specs.asn1.members import Checker, Members, Type
 from paramsim.specs.reading import yaml_reader
 from paramsim.specs.reading.document import Document, Place
+from paramsim.specs.reading.text import as_text, read_bytes
 from paramsim.specs.settings import Loaded
 from paramsim.specs.workloads.workload import Workload
 
@@ -33,6 +35,14 @@ def _codec(encoding: str) -> Any:
             "ASN.1 needs the package asn1tools. Install it: pip install 'paramsim[asn1]'"
         ) from None
     return asn1tools.compile_string(MODULE.read_text(encoding="utf-8"), encoding)
+
+
+@cache
+def _types() -> dict[str, Type]:
+    import asn1tools
+
+    (module,) = asn1tools.parse_string(MODULE.read_text(encoding="utf-8")).values()
+    return dict(module["types"])
 
 
 def encode(workload: Loaded[Workload], encoding: str) -> bytes:
@@ -59,7 +69,7 @@ def _with_origins(workload: Loaded[Workload]) -> dict[str, Any]:
 def read_as_yaml(path: Path) -> str:
     """The workload in a DER or JER file, checked as any workload file is."""
     place = Place(str(path), None, path.parent)
-    system = _decode(_read(path), place)
+    system = _decode(read_bytes(path, _MOST_BYTES), path, place)
     text = _as_yaml(neural_system.yaml_data(system, place))
     data, _ = yaml_reader.parse(text, str(path), with_lines=False)
     document, _ = Document(data or {}, {(): place}).without_origins()
@@ -67,31 +77,19 @@ def read_as_yaml(path: Path) -> str:
     return text
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
-    if len(content) > _MOST_BYTES:
-        raise InputError(f"{path}: is larger than the limit of {_MOST_BYTES >> 20} MiB.")
-    return content
-
-
-def _decode(content: bytes, place: Place) -> neural_system.Value:
+def _decode(content: bytes, path: Path, place: Place) -> neural_system.Value:
     encoding = "der" if content.startswith(_DER_SEQUENCE) else "jer"
-    codec, stray = _codec(encoding), None
+    codec, checker = _codec(encoding), Checker(_types(), place)
     try:
         if encoding == "der":
-            system, length = codec.decode_with_length(_TYPE, content)
-            stray = f"{len(content) - length} bytes after its end" if content[length:] else None
+            checker.der(content, {"type": _TYPE})
         else:
-            written = json.loads(content)  # which also takes a byte-order mark, and UTF-16
-            system = codec.decode(_TYPE, json.dumps(written).encode())
-        # Decoding passes over wrong types and unknown members. Encoding again shows both.
-        again = codec.encode(_TYPE, system)
-        if encoding == "jer":
-            stray = next(_unknown_members(written, json.loads(again)), None)
+            text = as_text(content, path)
+            written = json.loads(text, object_pairs_hook=Members, parse_float=Decimal)
+            content = json.dumps(checker.jer(written, {"type": _TYPE})).encode()
+        return dict(codec.decode(_TYPE, content))
+    except InputError:
+        raise
     except json.JSONDecodeError as error:
         raise place._replace(line=error.lineno).error(
             "", f"this is neither DER nor JER: {error.msg}. Start from `paramsim export`."
@@ -102,20 +100,6 @@ def _decode(content: bytes, place: Place) -> neural_system.Value:
             f"this is not a {_TYPE} in {encoding.upper()}: {str(error)[:200].rstrip('.')}. "
             "Start from `paramsim export`.",
         ) from None
-    if stray:
-        raise place.error("", f"the {_TYPE} has {stray}. Remove what does not belong.")
-    return dict(system)
-
-
-def _unknown_members(written: Any, known: Any) -> Iterator[str]:
-    if isinstance(written, dict) and isinstance(known, dict):
-        for name, value in written.items():
-            if name not in known:
-                yield f"an unknown member {quoted(name)}"
-            yield from _unknown_members(value, known.get(name))
-    elif isinstance(written, list) and isinstance(known, list):
-        for pair in zip(written, known, strict=False):
-            yield from _unknown_members(*pair)
 
 
 def _as_yaml(data: dict[str, Any]) -> str:

@@ -23,13 +23,16 @@ Choice: TypeAlias = tuple[str, Any]
 def describe(workload: Workload, data: dict[str, Any]) -> Value:
     """`data` is the file as written, so the settings hold any key that a workload has."""
     notation, slabs, connections = _structure(workload)
+    settings = {key: value for key, value in data.items() if key != notation or key == "model"}
+    if notation != "model" and isinstance(cited := data.get(notation), dict):
+        settings[notation] = {key: item for key, item in cited.items() if key != "value"}
     return {
         "version": VERSION,
         "notation": notation,
         "slabs": slabs,
         "connections": connections,
         "computation": _computation(computation_tree(workload)),
-        "settings": _settings({k: v for k, v in data.items() if k not in ("layers", "slabs")}),
+        "settings": _settings(settings),
     }
 
 
@@ -112,21 +115,31 @@ def yaml_data(system: Value, place: Place) -> dict[str, Any]:
             f"this paramsim reads version {VERSION}, not {system['version']}. Upgrade it.",
         )
     data = _section(system["settings"], place)
-    if system["notation"] == "layers":
-        data["layers"] = [slab["size"][1] for slab in system["slabs"]]
-    elif system["notation"] == "slabs":
-        inputs: dict[str, list[Any]] = {slab["name"]: [] for slab in system["slabs"]}
-        for index, projection in enumerate(system["connections"]):
-            if (target := projection["target"]) not in inputs:
-                raise place.error(
-                    f"connections[{index}].target", f"no slab is named {quoted(target)}. Add one."
-                )
-            inputs[target].append(_input(projection))
-        data["slabs"] = [
-            _present(**slab | {"size": slab["size"][1], "inputs": inputs[slab["name"]] or None})
-            for slab in system["slabs"]
-        ]
-    return data
+    if (notation := system["notation"]) == "model":
+        return data
+    cited = data.get(notation, {})  # the settings may hold the shape's origin, and no more of it
+    if not isinstance(cited, dict) or "value" in cited:
+        raise place.error(
+            "settings", f"the key '{notation}' says again what the member 'slabs' does. Remove it."
+        )
+    shape = (
+        _slabs(system, place) if notation == "slabs" else [s["size"][1] for s in system["slabs"]]
+    )
+    return data | {notation: {"value": shape, **cited} if cited else shape}
+
+
+def _slabs(system: Value, place: Place) -> list[Any]:
+    inputs: dict[str, list[Any]] = {slab["name"]: [] for slab in system["slabs"]}
+    for index, projection in enumerate(system["connections"]):
+        if (target := projection["target"]) not in inputs:
+            raise place.error(
+                f"connections[{index}].target", f"no slab is named {quoted(target)}. Add one."
+            )
+        inputs[target].append(_input(projection))
+    return [
+        _present(**slab | {"size": slab["size"][1], "inputs": inputs[slab["name"]] or None})
+        for slab in system["slabs"]
+    ]
 
 
 def _input(projection: Value) -> Any:
