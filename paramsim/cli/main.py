@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from paramsim.cli import advise, asn1, calibrate, catalogue, run, simulate, validate
+from paramsim.cli.streams import check_output, safe_streams
 from paramsim.errors import InputError, RunFailed
 from paramsim.version import __version__
 
@@ -47,16 +48,21 @@ def paramsim(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
-    try:
+    with safe_streams():
         try:
-            app(prog_name="paramsim")
-        except MemoryError:
-            raise RunFailed("this computer ran out of memory. Use a smaller run.") from None
-    except (InputError, RunFailed) as error:
-        from paramsim.report.terminal import complain
+            _command()
+        except (InputError, RunFailed) as error:
+            from paramsim.report.terminal import complain
 
-        complain(f"error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+            complain(f"error: {error}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _command() -> None:
+    try:
+        app(prog_name="paramsim")
+    except MemoryError:
+        raise RunFailed("this computer ran out of memory. Use a smaller run.") from None
+    except SystemExit:  # as every command ends
+        check_output()
+        raise

@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from paramsim.report.text import printable
+from paramsim.report.text import escaped
 
 if TYPE_CHECKING:
     from paramsim.report.tables import Grid
 
 
 def say(text: str = "") -> None:
-    print(printable(text))
+    print(escaped(text))
 
 
 def complain(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    print(escaped(text), file=sys.stderr)
 
 
 def as_json(data: Any) -> str:
@@ -44,13 +44,13 @@ def print_grid(grid: "Grid") -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(grid.header):
         justify: Any = "left" if index < grid.keys else "right"
-        table.add_column(Text(printable(heading)), justify=justify, overflow="fold")
+        table.add_column(Text(escaped(heading, console.encoding)), justify=justify, overflow="fold")
     for row in grid.rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console.print(Text(printable(grid.title), style="bold"))
+        table.add_row(*(Text(escaped(cell, console.encoding)) for cell in row))
+    console.print(Text(escaped(grid.title), style="bold"))
     console.print(table)
     for note in grid.notes:
-        console.print(Text(printable(note), style="dim"))
+        console.print(Text(escaped(note), style="dim"))
     console.print()
 
 
@@ -76,7 +76,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
     bar = progress.Progress(
         *columns, console=Console(stderr=True), auto_refresh=False, transient=True
     )
-    task, drawn = bar.add_task(printable(label), total=None), 0.0
+    task, drawn = bar.add_task(escaped(label), total=None), 0.0
 
     def advance(done: int, total: int) -> None:
         nonlocal drawn

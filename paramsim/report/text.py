@@ -13,6 +13,12 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub("?", str(text))
 
 
+def escaped(text: object, encoding: str = "utf-8") -> str:
+    """With an escape for each control character, and for each that the encoding lacks."""
+    plain = _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    return plain.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def file_name(text: str) -> str:
     """One harmless path component, on any system."""
     name = re.sub(r"[^\w.-]+", "_", text).strip("._-")[:60] or "unnamed"
