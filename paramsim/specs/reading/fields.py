@@ -14,6 +14,7 @@ from paramsim.specs import limits
 from paramsim.specs.reading import units
 
 ORIGINS = ("published", "derived", "fitted", "assumed")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
 class FieldError(ValueError):
@@ -72,16 +73,8 @@ def reads(parse: Callable[[Any], Any]) -> BeforeValidator:
 
 
 def schema(*types: str, **more: Any) -> WithJsonSchema:
-    """What editors should accept: the value itself, or the value with its origin."""
-    value = {"type": list(types), **more}
-    properties = {"value": value, "origin": {"enum": list(ORIGINS)}, "source": {"type": "string"}}
-    cited = {
-        "type": "object",
-        "properties": properties,
-        "required": ["value"],
-        "additionalProperties": False,
-    }
-    return WithJsonSchema({"anyOf": [value, cited]})
+    """What editors should accept. `specs.schema` adds letter cases and origins."""
+    return WithJsonSchema({"type": list(types), **more})
 
 
 def whole(least: int, most: int = limits.COUNT) -> Callable[[Any], int]:
@@ -143,7 +136,7 @@ class OneOf:
         return reads(choice(self.names)).__get_pydantic_core_schema__(source, handler)
 
     def __get_pydantic_json_schema__(self, *_: Any) -> Any:
-        return schema("string", enum=list(self.names)).json_schema
+        return {"enum": list(self.names)}
 
 
 @dataclass(frozen=True)
@@ -162,9 +155,9 @@ class Within:
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in _YES + _NO:
         raise ValueError(f"expected true or false (or yes or no), not {quoted(value)}.")
-    return word in ("true", "yes", "on", "1")
+    return word in _YES
 
 
 def _positive(dimension: units.Dimension, *, unlimited: bool = False) -> Callable[[Any], float]:
@@ -186,7 +179,7 @@ def _as_list(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
-_QUANTITY = schema("string", "number")
+_QUANTITY = schema("number", "string")
 
 # The Dimension in each annotation lets results and fits find a key's unit.
 Time = Annotated[float, reads(units.TIME.parse), _QUANTITY, units.TIME]
@@ -203,11 +196,11 @@ Natural = Annotated[int, reads(whole(0)), WHOLE]
 NodeCount = Annotated[int, reads(whole(1, limits.NODES)), WHOLE]
 Real = Annotated[float, Within(0)]
 Share = Annotated[float, Within(0, 1)]
-Flag = Annotated[bool, reads(boolean), schema("boolean", "string")]
-Text = Annotated[str, reads(str), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Flag = Annotated[bool, reads(boolean), WithJsonSchema({"enum": [True, False, 1, 0, *_YES, *_NO]})]
+Text = Annotated[str, reads(str), schema("boolean", "number", "string")]
 Name = Annotated[Text, reads(lambda value: str(value).strip().lower())]
 Names = Annotated[
-    tuple[Name, ...], BeforeValidator(_as_list), WithJsonSchema({"type": ["array", "string"]})
+    tuple[Name, ...], BeforeValidator(_as_list, json_schema_input_type=list[Text] | Text)
 ]
 
 

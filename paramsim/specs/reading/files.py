@@ -13,7 +13,7 @@ from paramsim.specs.reading.text import read_text
 FORMAT = 1  # the newest version of each of the three formats
 
 _EXAMPLES = {"machine": "ipsc860-ideal", "workload": "mlp", "experiment": "what_if_network"}
-_MAY_BE_BLANK = ("name", "title", "description", "parameters", "set", "cases", "sweep", "plots")
+MAY_BE_BLANK = ("name", "title", "description", "parameters", "set", "cases", "sweep", "plots")
 _TELLING_KEYS: dict[Kind, set[str]] = {
     "machine": {"kind", "nodes", "topology", "node", "network"},
     "workload": {"model", "layers", "slabs", "neuron", "patterns"},
@@ -60,7 +60,7 @@ def _read(path: Path, kind: Kind) -> Document:
     found = kind_of(data)
     if found and not _TELLING_KEYS[kind] & data.keys():
         raise InputError(f"{path}:1: this is {a(found)} file, but {a(kind)} is needed. {example}")
-    data = {k: v for k, v in data.items() if v is not None or k not in _MAY_BE_BLANK}
+    data = {k: v for k, v in data.items() if v is not None or k not in MAY_BE_BLANK}
     places = {key: Place(str(path), line, path.parent) for key, line in lines.items()}
     document = Document({"name": path.stem} | data, places | {(): Place(str(path), 1, path.parent)})
     try:

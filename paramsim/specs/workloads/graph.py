@@ -67,8 +67,7 @@ class SlabSpec(Spec):
     neuron: Kind | None = None  # by default, the workload's
     inputs: Annotated[  # a slab without any holds inputs of the network
         tuple[Input, ...],
-        BeforeValidator(_inputs),
-        WithJsonSchema({"type": ["array", "string", "object"]}),
+        BeforeValidator(_inputs, json_schema_input_type=list[Input | Name] | Input | Name),
     ] = ()
 
 

@@ -4,12 +4,21 @@ import re
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from paramsim.errors import quoted, suggest
 from paramsim.specs import limits
 from paramsim.specs.reading import units
-from paramsim.specs.reading.fields import WHOLE, FieldError, FileSpec, Name, Positive, reads, whole
+from paramsim.specs.reading.fields import (
+    WHOLE,
+    FieldError,
+    FileSpec,
+    OneOf,
+    Positive,
+    reads,
+    schema,
+    whole,
+)
 
 _NAME = r"[^\W\d]\w*"
 _SETTINGS = ("p", "k", "seed", "machine", "workload", "scheme")
@@ -50,17 +59,18 @@ def _number(value: Any) -> int | float:
 
 
 # A number of neurons, or the name of a parameter. `Workload.width` gives the number.
-Width = Annotated[int | str, reads(_width), WHOLE]
+# To an editor that reads YAML 1.1, the name n is a Boolean, and 64:8:10 an integer.
+Width = Annotated[int | str, reads(_width), schema("boolean", "integer", "string")]
 Widths = Annotated[
-    tuple[Width, ...], BeforeValidator(_widths), WithJsonSchema({"type": ["array", "string"]})
+    tuple[Width, ...], BeforeValidator(_widths, json_schema_input_type=list[Width] | str | int)
 ]
-Parameter = Annotated[int | float, reads(_number), WithJsonSchema({"type": ["number", "string"]})]
+Parameter = Annotated[int | float, reads(_number), schema("number", "string")]
 
 
 class Workload(FileSpec):
     family: ClassVar[str]  # a scheme has one program for each family that it can run
 
-    model: Name = "backprop"
+    model: Annotated[str, OneOf("backprop", "hopfield", "som", "competitive")] = "backprop"
     parameters: dict[str, Parameter] = {}
     patterns: Positive = 1000
     k: Positive = 1
