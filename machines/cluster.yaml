@@ -5,7 +5,7 @@ description: >-
   every constant here is assumed. Trust the shapes of the curves, and put in your own figures.
 kind: mimd
 nodes: {value: 256, origin: assumed, source: "a few racks"}
-topology: switch
+topology: {value: switch, origin: assumed, source: "one switch, which is never the bottleneck"}
 node:
   memory: {value: 128 GB, origin: published, source: "the most that a machine could have: Jonas et al., Large Scale Multilayer Perceptron"}
   word: {value: 8 B, origin: assumed, source: "double precision"}

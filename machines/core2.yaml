@@ -10,7 +10,7 @@ node:
   word: {value: 8 B, origin: published, source: "double precision: Bergstra et al., Theano, SciPy 2010 (as reported)"}
   costs:
     dot: {value: 177.6 ps, origin: fitted, source: "gpu_backprop"}
-    update: {value: 177.6 ps, origin: fitted, source: "gpu_backprop"}
+    update: {value: 177.6 ps, origin: fitted, source: "taken to be one dot"}
     add: {value: 316 ps, origin: assumed, source: "one cycle"}
     exp: {value: 20 ns, origin: assumed, source: "about 60 cycles"}
 calibration:

@@ -13,7 +13,7 @@ node:
   costs:
     dot: {value: 226 ns, origin: fitted, source: "Girau's Tables 2, 3, 5, 7 and 8"}
     update: {value: 904 ns, origin: fitted, source: "4 dot, to the blank cells of Girau's tables"}
-    add: {value: 113 ns, origin: assumed, source: "half a dot"}
+    add: {value: 113 ns, origin: fitted, source: "taken to be half a dot"}
     exp: {value: 637.2 ns, origin: fitted, source: "Girau's Tables 2, 3, 5, 7 and 8"}
     wavelet: {value: 5.864 us, origin: fitted, source: "Girau's Tables 2, 3, 5, 7 and 8"}
 network:

@@ -5,7 +5,7 @@ description: >-
   hop, and slows down as tasks share a processor.
 kind: mimd
 nodes: {value: 48, origin: published, source: "thesis, section 2.3.1.1"}
-host: 0
+host: {value: 0, origin: published, source: "thesis, Appendix 5.3: the root"}
 # Published: the thesis, Appendix 5.3, with scanning errors repaired. Node 0 is the root.
 links: [
   [0, 1], [0, 42], [1, 2], [1, 4], [1, 5], [2, 3], [2, 6], [2, 18], [3, 4], [3, 7], [3, 19],
@@ -34,9 +34,9 @@ node:
 network:
   bandwidth: {value: 421 kB/s, origin: published, source: "thesis, section 5.4.3: Tiny, with one task on a processor"}
   shared_by_tasks: {value: true, origin: published, source: "thesis, section 5.4.3: twice the time with two tasks"}
-  slowdown_holds_links: {value: false, origin: assumed, source: "the links run by DMA, so the tasks delay only the two ends"}
+  slowdown_holds_links: {value: false, origin: fitted, source: "the only reading that can give the time in sn1000_pygmalion: the tasks delay only the two ends"}
   call_overhead: {value: 13.77 us, origin: fitted, source: "sn1000_pygmalion"}
-  forwarding: {value: 13.77 us, origin: derived, source: "taken to be one call"}
+  forwarding: {value: 13.77 us, origin: fitted, source: "taken to be one call"}
   latency: {value: 0 us, origin: assumed, source: "small beside the calls"}
   per_hop: {value: 0 us, origin: assumed, source: "small beside the forwarding"}
   duplex: {value: full, origin: published, source: "INMOS Transputer Databook (as reported)"}

@@ -4,15 +4,15 @@ description: >-
   One time is all that the thesis gives, so one cost is fitted and the others follow it. They include
   nC's loops and lists of pointers, so they are not the times of the bare arithmetic.
 kind: mimd
-nodes: 1
+nodes: {value: 1, origin: published, source: "thesis, section 5.4.3"}
 node:
   memory: {value: unlimited, origin: assumed, source: "virtual memory"}
   word: {value: 4 B, origin: assumed, source: "single precision"}
   costs:
     dot: {value: 8.633 us, origin: fitted, source: "sn1000_pygmalion"}
-    update: {value: 17.27 us, origin: derived, source: "taken to be 2 dot"}
-    add: {value: 4.316 us, origin: derived, source: "taken to be half a dot"}
-    exp: {value: 86.33 us, origin: derived, source: "taken to be 10 dot"}
+    update: {value: 17.27 us, origin: fitted, source: "taken to be 2 dot"}
+    add: {value: 4.316 us, origin: fitted, source: "taken to be half a dot"}
+    exp: {value: 86.33 us, origin: fitted, source: "taken to be 10 dot"}
 calibration:
   experiment: sn1000_pygmalion
   studies: [sun4]

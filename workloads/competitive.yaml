@@ -8,5 +8,5 @@ data: digits
 patterns: 10
 k: 1
 updates: 300
-learning_rate: 0.2
-leak: 0.01
+learning_rate: {value: 0.2, origin: assumed, source: "a usual value; it does not change the time"}
+leak: {value: 0.01, origin: assumed, source: "small beside the learning rate"}

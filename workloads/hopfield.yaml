@@ -7,4 +7,4 @@ patterns: 10
 k: 1
 updates: 10
 sweeps: 5
-noise: 0.1
+noise: {value: 0.1, origin: assumed, source: "a usual value; it does not change the time"}

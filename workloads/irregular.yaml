@@ -29,4 +29,4 @@ slabs:
 parameters: {n: 250}
 patterns: 1000
 k: 1
-learning_rate: 0.02
+learning_rate: {value: 0.02, origin: assumed, source: "small, for the linear outputs; it does not change the time"}

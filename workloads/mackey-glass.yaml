@@ -6,14 +6,22 @@ description: >-
 model: backprop
 method: levenberg-marquardt
 neuron: tanh
-slope: 0.5 # tanh(x / 2) is the bipolar sigmoid
+slope: {value: 0.5, origin: assumed, source: "tanh(x / 2) is the bipolar sigmoid, whose first slope is taken to be 1"}
 layers: [5, hidden, 1]
 parameters: {hidden: 13}
 data: mackey-glass
-series: {delay: 30, spacing: 6, horizon: 6}
-patterns: 500
-validation_patterns: 500
-validate_every: 10
-updates: 1000
+series:
+  delay: {value: 30, origin: fitted, source: &chosen "chosen with the figures of gpu_levenberg_marquardt in view"}
+  spacing: {value: 6, origin: fitted, source: *chosen}
+  horizon: {value: 6, origin: fitted, source: *chosen}
+patterns: {value: 500, origin: published, source: &paper "the paper on Levenberg-Marquardt training on a GPU, section 5"}
+validation_patterns: {value: 500, origin: published, source: *paper}
+validate_every: {value: 10, origin: published, source: *paper}
+updates: {value: 1000, origin: published, source: *paper}
 decay: variable
-hessian: blocks
+damping: # `increase` follows the decay: the paper's 100 with a variable one, and 10 with a fixed one
+  first: {value: 0.001, origin: fitted, source: *chosen}
+  fastest: {value: 0.1, origin: fitted, source: *chosen}
+  slowest: {value: 0.5, origin: fitted, source: *chosen}
+  accuracy: {value: 0.01, origin: fitted, source: *chosen}
+hessian: {value: blocks, origin: fitted, source: *chosen}

@@ -11,5 +11,5 @@ parameters: {n: 96, hidden: 24}
 data: digits
 patterns: 3
 k: 1
-updates: 100
-learning_rate: 0.5
+updates: {value: 100, origin: fitted, source: "the only reading of 100 iterations that can give the time in sn1000_pygmalion"}
+learning_rate: {value: 0.5, origin: assumed, source: "the thesis gives none; it does not change the time"}

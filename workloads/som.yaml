@@ -8,4 +8,4 @@ parameters: {n: 3, side: 8}
 patterns: 300
 k: 1
 updates: 300
-learning_rate: 0.3
+learning_rate: {value: 0.3, origin: assumed, source: "a usual value; it does not change the time"}

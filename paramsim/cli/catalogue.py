@@ -1,5 +1,8 @@
 """`paramsim list` and `paramsim show`."""
 
+import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -44,12 +47,36 @@ def show(
 
     for kind in KINDS:
         if found := bundled_name(name, kind):
-            print(bundled(kind)[found].read_text(encoding="utf-8"), end="")
+            path = bundled(kind)[found]
+            print(path.read_text(encoding="utf-8"), end="")
+            if kind == "machine":
+                print(*_unstated(path), sep="\n")
             return
     if name.lower() not in BUNDLED:
         known = [*options.files(""), *BUNDLED]
         raise InputError(f"nothing bundled is named {quoted(name)}. {suggest(name, known)}")
     print(describe_scheme(name.lower()))
+
+
+def _unstated(path: Path) -> Iterator[str]:
+    """As comments, so that a saved copy still follows its base, and a default its parts."""
+    from paramsim.specs import origins
+    from paramsim.specs.settings import Loader, from_python
+
+    machine = Loader().machine(from_python({"machine": path}, "paramsim show"))
+    inherited = {
+        key: constant
+        for key, constant in origins.given(machine).items()
+        if machine.document.place(*key.split(".")).source != str(path)
+    }
+    for heading, constants in (
+        ("From the file that this one extends:", inherited),
+        ("Left to their defaults:", origins.defaulted(machine)),
+    ):
+        if constants:
+            yield f"\n# {heading}"
+        for key, (value, origin, source) in constants.items():
+            yield f"# {key}: {{value: {value}, origin: {origin}, source: {json.dumps(source)}}}"
 
 
 def schema(kind: Annotated[str, typer.Argument(metavar="machine|workload|experiment")]) -> None:

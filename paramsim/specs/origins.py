@@ -1,16 +1,26 @@
-"""Where each of a machine's constants came from."""
+"""Where each of a machine's constants came from, whether its file gives it or not."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import BaseModel
+
+from paramsim.specs.constants import Quantity, quantities
+from paramsim.specs.machines.machine import Priced
 from paramsim.specs.reading.document import Constant, dotted
 from paramsim.specs.reading.fields import FileSpec
 from paramsim.specs.settings import Loaded
 
 _NOT_CONSTANTS = {*FileSpec.model_fields, "kind", "calibration", "baseline", "links"}
+_DEFAULT = "by default"
 
 
 def with_origins(machine: Loaded[Any]) -> dict[str, Constant]:
+    return given(machine) | defaulted(machine)
+
+
+def given(machine: Loaded[Any]) -> dict[str, Constant]:
     """Each value that the file gives. One that names no origin counts as assumed."""
 
     def leaves(data: dict[str, Any], key: tuple[str, ...]) -> Iterator[tuple[str, Constant]]:
@@ -28,3 +38,42 @@ def with_origins(machine: Loaded[Any]) -> dict[str, Constant]:
                 )
 
     return dict(leaves(machine.document.data, ()))
+
+
+def defaulted(machine: Loaded[Any]) -> dict[str, Constant]:
+    """Each quantity that the file leaves out. A guessed ratio to a fitted cost is fitted too."""
+    stated, known = given(machine), quantities(machine.spec)
+    found = {
+        key: Constant(_text(quantity), "assumed", _DEFAULT)
+        for key, quantity in known.items()
+        if key not in stated
+    }
+    for prefix, section in _priced(machine.spec):
+        costs = section.completed(section)
+        for kind, parts in section.rules.items():
+            if prefix + kind not in stated:
+                origins = {(found | stated)[prefix + part].origin for part in parts}
+                terms = (part if times == 1 else f"{times} {part}" for part, times in parts.items())
+                found[prefix + kind] = Constant(
+                    _text(known[f"{prefix}add"]._replace(value=costs[kind])),
+                    "fitted" if "fitted" in origins else "assumed",
+                    f"{_DEFAULT}, {' + '.join(terms)}",
+                )
+    return found
+
+
+def is_free(constant: Constant) -> bool:
+    """Whether it is left to a default that costs nothing."""
+    return constant.source == _DEFAULT and constant.value.split()[0] in ("0", "unlimited")
+
+
+def _priced(model: BaseModel, prefix: str = "") -> Iterator[tuple[str, Priced]]:
+    for name, value in model:
+        if isinstance(value, Priced):
+            yield f"{prefix}{name}.", value
+        elif isinstance(value, BaseModel):
+            yield from _priced(value, f"{prefix}{name}.")
+
+
+def _text(quantity: Quantity) -> str:
+    return "unlimited" if quantity.value == math.inf else quantity.text(6)

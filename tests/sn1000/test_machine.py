@@ -68,7 +68,7 @@ def test_the_thesis_times():
     ("name", "key"), [("sn1000", "network.call_overhead"), ("sun4", "node.costs.dot")]
 )
 def test_one_constant_is_fitted_and_the_recipe_gives_it_back(cli, tmp_path, name, key):
-    assert catalogue.bundled("machine")[name].read_text().count("origin: fitted") == 1
+    assert machine(name).calibration.fit == (key,)
     assert cli(f"calibrate {name} --out refit.yaml").status == 0
     shipped, refitted = machine(name), machine(tmp_path / "refit.yaml")
     for part in key.split("."):

@@ -6,7 +6,6 @@ import pytest
 
 import paramsim
 from paramsim.specs.constants import quantities
-from paramsim.specs.origins import with_origins
 from paramsim.specs.reading.catalogue import ROOT
 from paramsim.specs.reading.document import Place
 from paramsim.specs.settings import Loader, Setting, from_python
@@ -56,7 +55,7 @@ def test_calibration_gives_back_the_shipped_values_from_elsewhere(name, most):
     fit = calibration.from_recipe(reference, from_python(far, "test"), leave_out=False)
     for key, fitted in fit.constants.items():
         assert fitted.quantity.value == pytest.approx(shipped[key].value, rel=2e-3)
-    assert sum(c.origin == "fitted" for c in with_origins(machine).values()) <= most
+    assert sum(c.origin == "fitted" for c in machine.constants.values()) <= most
 
 
 def test_table_1_grows_as_its_own_order_and_no_other():

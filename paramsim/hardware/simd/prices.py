@@ -3,19 +3,6 @@
 from paramsim.engine.ticks import PER_SECOND, exact
 from paramsim.specs.machines.simd import SimdMachine
 
-# An operation that a file leaves out costs this combination of those above it.
-DEFAULT_COSTS = {
-    "multiply_add": {"multiply": 1, "add": 1},
-    "divide": {"multiply": 2},
-    "exp": {"multiply_add": 4},  # a polynomial
-    "compare": {"add": 1},
-    "merge": {"shift": 1},
-    "extract": {"merge": 1},
-    "broadcast": {"shift": 4},
-    "sum_stage": {"add": 1},
-    "router": {"shift": 16, "add": 1},
-}
-
 
 def prices(machine: SimdMachine) -> dict[str, float]:
     """In ticks."""
@@ -28,6 +15,4 @@ def prices(machine: SimdMachine) -> dict[str, float]:
         ticks |= {"multiply_add": ticks["multiply"], "hop": cycle, "instruction": 0.0}
     else:
         ticks = {kind: float(exact(s) * PER_SECOND) for kind, s in machine.costs if s is not None}
-    for kind, parts in DEFAULT_COSTS.items():
-        ticks.setdefault(kind, sum(ticks[part] * times for part, times in parts.items()))
-    return ticks
+    return machine.costs.completed(ticks.items())

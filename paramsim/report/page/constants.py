@@ -1,12 +1,10 @@
 """The constants that an experiment used, and where each came from."""
 
-import math
 from typing import NamedTuple
 
 from paramsim.report.views import spread
-from paramsim.specs.constants import quantities
 from paramsim.specs.machines.machine import Machine
-from paramsim.specs.origins import with_origins
+from paramsim.specs.origins import is_free, with_origins
 from paramsim.specs.reading.document import Constant
 from paramsim.studies.experiment import Plan
 
@@ -18,7 +16,7 @@ class Constants(NamedTuple):
     name: str
     title: str
     constants: dict[str, Constant]
-    defaults: dict[str, str]  # quantities that the file leaves out, unless they cost nothing
+    defaults: dict[str, str]  # what the file leaves out, and costs nothing
 
 
 def constants_used(plan: Plan) -> list[Constants]:
@@ -45,12 +43,9 @@ def _of_machines(plan: Plan) -> list[Constants]:
             key: _together(list(variants), (name, f"machine.{key}") in changed)
             for key, variants in values.get(name, {}).items()
         }
-        defaults = {
-            key: quantity.text()
-            for key, quantity in quantities(spec).items()
-            if key not in constants and 0 < quantity.value < math.inf
-        }
-        found.append(Constants(name, spec.title, constants, defaults))
+        free = {key: c.value for key, c in constants.items() if is_free(c)}
+        constants = {key: c for key, c in constants.items() if key not in free}
+        found.append(Constants(name, spec.title, constants, free))
     return found
 
 

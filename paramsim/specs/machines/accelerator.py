@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from paramsim.specs.machines.machine import Costs, Machine
+from paramsim.specs.machines.machine import Costs, Machine, Priced
 from paramsim.specs.reading.fields import (
     Bandwidth,
     FieldError,
@@ -24,13 +24,20 @@ from paramsim.specs.reading.fields import (
 )
 
 
-class Flops(Spec):
-    """The floating-point operations in each basic kind of work."""
+class Flops(Priced):
+    """The floating-point operations in each kind of work."""
+
+    rules = Costs.rules
 
     dot: Real = 2.0
     update: Real = 2.0
     add: Real = 1.0
     exp: Real = 16.0
+    wavelet: Real | None = None
+    distance: Real | None = None
+    multiply: Real | None = None
+    divide: Real | None = None
+    compare: Real | None = None
 
 
 class Device(Spec):
@@ -68,7 +75,8 @@ class Device(Spec):
     def costs(self) -> Costs:
         """What each operation takes on one saturated multiprocessor."""
         rate = self.peak * self.efficiency / self.multiprocessors
-        return Costs.model_construct(**{kind: flops / rate for kind, flops in self.flops})
+        given = {kind: flops / rate for kind, flops in self.flops if flops is not None}
+        return Costs.model_construct(**given)
 
 
 class Driver(Spec):

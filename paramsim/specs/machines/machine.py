@@ -1,23 +1,38 @@
 """What all kinds of machine file share."""
 
 from abc import abstractmethod
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, ClassVar
 
 from paramsim.errors import NotApplicable
-from paramsim.specs.reading.fields import FileSpec, Name, Names, OneOf, Real, Spec, Text, Time
-
-# A kind of operation that a file leaves out costs this combination of the basic four.
-DEFAULT_COSTS = {
-    "wavelet": {"exp": 1, "dot": 3, "add": 1},
-    "distance": {"dot": 1, "add": 1},
-    "multiply": {"dot": 1},
-    "divide": {"dot": 4},
-    "compare": {"add": 1},
-}
+from paramsim.specs.reading.fields import FileSpec, Flag, Name, Names, OneOf, Real, Spec, Text, Time
 
 
-class Costs(Spec):
+class Priced(Spec):
+    """A cost for each kind of operation."""
+
+    # A kind that a file leaves out costs this combination of the kinds given, or listed above it.
+    rules: ClassVar[dict[str, dict[str, int]]]
+
+    @classmethod
+    def completed(cls, given: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+        """Every kind's cost, in the unit of those that are given."""
+        costs = {kind: cost for kind, cost in given if cost is not None}
+        for kind, parts in cls.rules.items():
+            costs.setdefault(kind, sum(costs[part] * times for part, times in parts.items()))
+        return costs
+
+
+class Costs(Priced):
     """The time that one processor takes for each kind of operation."""
+
+    rules = {
+        "wavelet": {"exp": 1, "dot": 3, "add": 1},
+        "distance": {"dot": 1, "add": 1},
+        "multiply": {"dot": 1},
+        "divide": {"dot": 4},
+        "compare": {"add": 1},
+    }
 
     dot: Time  # one term of a dot product
     update: Time  # one parameter's gradient and change
@@ -28,14 +43,11 @@ class Costs(Spec):
     multiply: Time | None = None
     divide: Time | None = None
     compare: Time | None = None
+    # An interpreter's overhead under Levenberg–Marquardt, for one pattern in one pass over a set.
+    pattern_pass: Time = 0.0
 
     def seconds(self) -> dict[str, float]:
-        given = {kind: cost for kind, cost in self if cost is not None}
-        defaults = {
-            kind: sum(given[basic] * times for basic, times in parts.items())
-            for kind, parts in DEFAULT_COSTS.items()
-        }
-        return defaults | given
+        return self.completed(self)
 
 
 class Tie(Spec):
@@ -50,6 +62,8 @@ class Calibration(Spec):
 
     experiment: Text
     studies: Names = ()  # all of them, if empty
+    quantities: Names = ()  # likewise
+    as_baseline: Flag = False  # the runs keep their own machines, and this is their baseline
     fit: Names
     tie: dict[str, Tie] = {}
     leave_out: Name | None = None  # a column of the figures; by default one figure at a time

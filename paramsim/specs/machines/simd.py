@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from paramsim.specs import limits
-from paramsim.specs.machines.machine import Machine
+from paramsim.specs.machines.machine import Machine, Priced
 from paramsim.specs.reading.fields import (
     WHOLE,
     Bandwidth,
@@ -24,8 +24,20 @@ from paramsim.specs.reading.fields import (
 FLOAT_BITS = 32
 
 
-class ArrayCosts(Spec):
+class ArrayCosts(Priced):
     """The time of a floating-point operation on one word in every element."""
+
+    rules = {
+        "multiply_add": {"multiply": 1, "add": 1},
+        "divide": {"multiply": 2},
+        "exp": {"multiply_add": 4},  # a polynomial
+        "compare": {"add": 1},
+        "merge": {"shift": 1},
+        "extract": {"merge": 1},
+        "broadcast": {"shift": 4},
+        "sum_stage": {"add": 1},
+        "router": {"shift": 16, "add": 1},
+    }
 
     add: Time
     multiply: Time
