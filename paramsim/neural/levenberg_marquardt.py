@@ -18,7 +18,7 @@ _MOST_DAMPING = 1e10  # no step, however short, lowers the error: a minimum
 
 
 class Damping(NamedTuple):
-    """The term μ on the diagonal. A fixed decay has `slowest` equal to `fastest`."""
+    """The term μ on the diagonal. A fixed decay is `fastest` at every error."""
 
     first: float
     increase: float  # μ's factor after a rejected trial
@@ -46,6 +46,7 @@ class Problem(NamedTuple):
     damping: Damping
     systems: tuple[int, ...]  # the parameters in each system of equations, in order
     seed: int
+    goal: float | None = None  # a validation NRMS that ends the training
 
     @property
     def rows(self) -> int:
@@ -64,7 +65,12 @@ class Problem(NamedTuple):
 
     def normal_work(self) -> Work:
         """The Jacobian, and JᵀJ and Jᵀe as plain matrix products."""
-        return (self.network.row_work() + Work(dot=self.normal_words())) * self.rows
+        row = self.network.row_work() + Work(dot=self.normal_words())
+        return row * self.rows + Work(pattern_pass=self.patterns)
+
+    def forward_work(self, patterns: int) -> Work:
+        """A pass over so many patterns, up to the sum of their squared errors."""
+        return (self.network.forward_work() + Work(pattern_pass=1)) * patterns
 
     def normal_words(self) -> int:
         return sum(size * (size + 1) for size in self.systems)
@@ -83,7 +89,7 @@ class Problem(NamedTuple):
         passes = self.patterns * (1 + progress.trials)
         passes += self.validation_patterns * progress.validations
         work = self.normal_work() * progress.jacobians + self.solve_work() * progress.trials
-        return work + self.network.forward_work() * passes
+        return work + self.forward_work(passes)
 
 
 def _solve_work(size: int) -> Work:
@@ -141,6 +147,8 @@ def minimise(problem: Problem, learner: Learner) -> Progress:
             last = updates == problem.updates or damping > _MOST_DAMPING
             if last or updates % problem.validate_every == 0:
                 validated.append((learner.validate(), updates))
+                if problem.goal is not None and validated[-1][0] <= problem.goal:
+                    break
     return Progress(jacobians, updates, trials, len(validated), error, *min(validated))
 
 
@@ -178,9 +186,9 @@ def normal_equations(jacobian: Floats, errors: Floats, sizes: tuple[int, ...]) -
     return [System(part.T @ part, part.T @ errors.ravel()) for part in parts]
 
 
-def stepped(parameters: Floats, systems: list[System], damping: float) -> Floats:
-    step: Floats = np.concatenate([system.step(damping) for system in systems])
-    return parameters + step
+def solved(systems: list[System], damping: float) -> Floats:
+    """The step for all the parameters."""
+    return np.concatenate([system.step(damping) for system in systems])
 
 
 class Sequential:
@@ -200,7 +208,7 @@ class Sequential:
         self._systems = normal_equations(jacobian, self._errors, self._sizes)
 
     def attempt(self, damping: float) -> float:
-        self._tried = stepped(self.parameters, self._systems, damping)
+        self._tried = self.parameters + solved(self._systems, damping)
         return self.evaluate()
 
     def accept(self) -> None:

@@ -36,6 +36,11 @@ class Trained(NamedTuple):
             "best_update": progress.best_update,
             "training_nrms": progress.training_nrms,
         }
+        if problem.goal is not None:
+            failure = _missed(problem, progress)
+            learning["converged"] = not failure
+            if failure and status[0] == "ok":
+                status = "failed", failure
         return Outcome(
             usage,
             problem.work(progress),
@@ -46,6 +51,21 @@ class Trained(NamedTuple):
             max_weight_error=self.max_weight_error,
             fields=learning | (fields or {}),
         )
+
+
+def _missed(problem: Problem, progress: Progress) -> str:
+    """Why the goal was not met, if it was not."""
+    least, goal = progress.validation_nrms, problem.goal
+    if least is None or goal is None or least <= goal:
+        return ""
+    if progress.updates < problem.updates:
+        end, fix = "when no step lowered the error any more", "Raise goal.nrms, or try another seed"
+    else:
+        end, fix = f"at the limit of {problem.updates:,} updates", "Raise updates or goal.nrms"
+    return (
+        f"not converged: the least validation NRMS was {least:.4g} {end}, and the goal is "
+        f"{goal:g}. {fix}."
+    )
 
 
 def train(job: Job[Any, LevenbergMarquardt, Any], learner: Callable[[Problem], Learner]) -> Trained:
@@ -73,13 +93,11 @@ def _require_feasible(problem: Problem, numerics: bool) -> None:
     network, data = problem.network, problem.data
     steps = data.span(network.widths[0]) if isinstance(data, Series) else 0
     steps += problem.patterns + problem.validation_patterns
-    try:
-        require_memory(3 * problem.words() + 5 * steps)
-    except NotApplicable as error:
-        if numerics:
-            raise
-        cause = str(error).partition(". ")[0]
-        raise NotApplicable(f"the trials are found by training, and {cause}. {_INSTEAD}") from None
+    needed = 3 * problem.words() + 5 * steps
+    if numerics:
+        require_memory(needed)
+    else:
+        require_memory(needed, f"The trials are found by training. {_INSTEAD}")
     products = (problem.normal_work() + 2 * problem.solve_work()).counts["dot"]
     values = problem.words() * _WORK_OF_A_VALUE + len(network.layers) * _WORK_OF_A_LAYER
     if problem.updates * (products + values) + steps * _WORK_OF_A_SERIES_STEP > _MOST_WORK:

@@ -49,7 +49,8 @@ def runs(draw):
 def test_training_equals_sequential_and_takes_the_same_time(settings):
     trained = dict(simulate(settings, numerics=True))
     assert trained["max_weight_error"] < 1e-9
-    assert trained | {"max_weight_error": None} == dict(simulate(settings))
+    only_with_numerics = {"max_weight_error": None, "warning": ""}  # which read more settings
+    assert trained | only_with_numerics == dict(simulate(settings)) | only_with_numerics
 
 
 @given(runs())

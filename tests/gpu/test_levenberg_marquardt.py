@@ -1,5 +1,6 @@
 """Levenberg–Marquardt: the method, and its runs on one processor and on the GPU."""
 
+import json
 from statistics import median
 
 import numpy as np
@@ -66,19 +67,24 @@ def test_the_variable_decay_falls_slowly_and_then_quickly():
     st.sampled_from(PLACES),
     st.sampled_from(["fixed", "variable"]),
     st.sampled_from(["whole", "blocks"]),
+    st.sampled_from(["host", "device"]),
 )
-def test_training_equals_sequential_and_takes_the_same_time(layers, place, decay, hessian):
+def test_training_equals_sequential_and_takes_the_same_time(layers, place, decay, hessian, solve):
     chosen = SMALL | {"workload.layers": layers, "workload.data": "random", "workload.updates": 12}
     chosen |= {"workload.decay": decay, "workload.hessian": hessian}
+    chosen |= {"scheme.solve": solve} if place[1] == "kernels" else {}
     trained = dict(simulate(chosen, place, numerics=True))
     assert trained["max_weight_error"] < 1e-9
     assert trained | {"max_weight_error": None} == dict(simulate(chosen, place))
 
 
-def test_a_lost_copy_shows_in_the_weight_error(monkeypatch):
+@pytest.mark.parametrize(("solve", "copy"), [("host", "send"), ("device", "fetch_step")])
+def test_a_lost_copy_shows_in_the_weight_error(monkeypatch, solve, copy):
     learner = "paramsim.schemes.gpu.levenberg_marquardt.Learner"
-    monkeypatch.setattr(f"{learner}.send", lambda *_, **__: None)
-    assert simulate(SMALL | {"workload.updates": 3}, numerics=True).max_weight_error > 1e-3
+    monkeypatch.setattr(f"{learner}.{copy}", lambda *_, **__: None)
+    monkeypatch.setattr(f"{learner}.step", 0.0, raising=False)
+    chosen = SMALL | {"workload.updates": 3, "scheme.solve": solve}
+    assert simulate(chosen, numerics=True).max_weight_error > 1e-3
 
 
 def test_one_processor_takes_the_sequential_time():
@@ -94,6 +100,61 @@ def test_the_host_solves_and_the_bus_carries_the_equations():
     assert result.host_s == pytest.approx(2000 * 265**3 / 3 * 177.6e-12, rel=0.02)
     assert result.bytes == 4 * (1000 * 265 * 266 + (1 + 2000 + 100) * (265 + 1))
     assert result.validation_nrms is None
+
+
+@pytest.mark.parametrize("hidden", [33, 1000])
+def test_the_device_solves_on_one_multiprocessor_and_the_bus_carries_the_step(hidden):
+    size = 8 * hidden + 1
+    chosen = {"hidden": hidden, "workload.hessian": "whole", "workload.trials_per_update": 2}
+    host, device = (simulate(chosen | {"scheme.solve": side}) for side in ("host", "device"))
+    flops = 2000 * 2 * size**3 / 3
+    solving = (device.kernel_s - host.kernel_s) / (flops / (708e9 * 0.1072 / 30))
+    assert 1 < solving < 1 + 25 / size  # threads are idle in the last columns
+    assert device.bytes == 4 * (2000 * size + (1 + 2000 + 100) * (size + 1))
+    assert device.host_s == pytest.approx(2000 * size * 316e-12)
+    assert device.sequential_s == host.sequential_s
+
+
+def test_matlab_pays_for_each_pattern_in_each_pass_and_only_on_the_cpu():
+    chosen = {"workload.trials_per_update": 1.5}
+    overhead = 500 * (1000 + 1 + 1500 + 100) * 868.5e-9  # Jacobians, errors and validations
+    plain, matlab = (simulate(chosen, (cpu, "sequential")) for cpu in ("core2", "core2-matlab"))
+    assert matlab.time_s - plain.time_s == pytest.approx(overhead)
+    gpu = simulate(chosen | {"machine.baseline": "core2-matlab"})
+    assert gpu.time_s == simulate(chosen).time_s
+    assert gpu.sequential_s == pytest.approx(matlab.time_s)
+
+
+def test_a_fixed_decay_of_a_thousandth_takes_four_trials_an_update_or_two_and_a_half():
+    chosen = {"workload.decay": "fixed", "workload.damping.fastest": 0.001, "workload.updates": 100}
+    trials = [simulate(chosen | {"workload.damping.increase": by}).trials for by in (10, 100)]
+    assert trials == pytest.approx([400, 250], abs=6)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_training_stops_at_the_first_validation_that_meets_the_goal(place):
+    met = simulate({"workload.goal.nrms": 0.15}, place, numerics=True)
+    assert (met.status, met.converged, met.max_weight_error < 1e-9) == ("ok", True, True)
+    same, shorter = (simulate({"workload.updates": met.updates - n}, place) for n in (0, 10))
+    assert met.validation_nrms <= 0.15 < shorter.validation_nrms
+    assert (met.time_s, met.trials) == (same.time_s, same.trials)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "cause"),
+    [({"workload.updates": 5}, "limit of 5 updates"), ({"workload.layers": [5, 1]}, "no step")],
+)
+def test_a_missed_goal_fails_with_its_cause(chosen, cause):
+    result = simulate(chosen | {"workload.goal.nrms": 0.001})
+    assert (result.status, result.converged) == ("failed", False)
+    assert cause in result.reason
+
+
+def test_a_goal_survives_advice_and_export(cli, write):
+    write("goal.yaml", "extends: mackey-glass\nupdates: 10\ngoal: {nrms: 0.5}\n")
+    assert json.loads(cli("advise -w goal.yaml -m gtx285 --json --jobs 1").out)[0]["status"] == "ok"
+    assert cli("export goal.yaml --out goal.der").status == 0
+    assert "nrms: 0.5" in cli("import goal.der").out
 
 
 def test_mackey_glass_is_learnt_and_variable_decay_rejects_fewer_trials():
@@ -124,6 +185,7 @@ def test_numerics_beyond_this_computer_are_refused(place):
     [
         ({"hidden": 10**6}, "TiB.*trials_per_update"),
         ({"workload.updates": 10**9}, "too long.*trials_per_update"),
+        ({"workload.goal.nrms": 0.1, "workload.trials_per_update": 2}, "no goal can be met"),
         ({"k": 10}, "all 500 patterns"),
         ({"workload.layers": [5, 3, 2]}, "must be 1 wide"),
         ({"workload.damping.fastest": 0.9}, "at most 'slowest'"),

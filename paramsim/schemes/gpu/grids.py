@@ -9,6 +9,7 @@ from paramsim.specs.machines.accelerator import Device
 from paramsim.work import Work
 
 _USUAL_TILE = 16
+_MOST_BANDS = 512
 
 
 class Traffic(NamedTuple):
@@ -73,3 +74,23 @@ class Grids:
             [Phase(high * wide, term * depth + last)],
             strips + high * wide * (traffic.result + depth * traffic.term),
         )
+
+    def elimination(self, label: str, size: int) -> Kernel:
+        """One block solves so many equations by LU factorisation, after adding to the diagonal.
+
+        Each column waits for the one before it. A thread takes a multiplier, then an entry below
+        and right of the pivot, and on the way back a row. The columns of a very large system are
+        priced in bands, each as its middle one.
+        """
+        phases, words = [self.spread(size, Work(add=1))], 2 * size * (size + 1)
+        band = ceiling(size, _MOST_BANDS)
+        for start in range(0, size, band):
+            columns = min(band, size - start)
+            below = start + columns // 2  # rows under the pivot
+            phases.append(Phase(1, Work(divide=columns)))
+            if below:
+                phases.append(self.spread(below, Work(multiply=columns)))
+                phases.append(self.spread(below * (below + 1), Work(dot=columns)))
+                phases.append(self.spread(below, Work(dot=columns)))
+                words += 2 * below * (below + 1) * columns
+        return Kernel(label, 1, phases, words)

@@ -1,26 +1,31 @@
-"""Levenberg–Marquardt with patterns and Jacobian rows on the device, and the solve on the host."""
+"""Levenberg–Marquardt with patterns and Jacobian rows on the device. Either side can solve."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 from paramsim.hardware.accelerator.accelerator import Accelerator, Run
 from paramsim.hardware.accelerator.commands import Command, Copy, Launch, OnHost, Wait
 from paramsim.hardware.accelerator.waves import Kernel
-from paramsim.neural.levenberg_marquardt import Problem, normal_equations, nrms, stepped
+from paramsim.neural.levenberg_marquardt import Problem, normal_equations, nrms, solved
 from paramsim.schemes.gpu.device import DeviceOptions, accelerator, columns, memory_status
 from paramsim.schemes.gpu.grids import Grids, Traffic
 from paramsim.schemes.levenberg_marquardt import train
 from paramsim.schemes.scheme import Job, Outcome, Scheme
 from paramsim.specs.machines.accelerator import AcceleratorMachine
+from paramsim.specs.reading.fields import OneOf
 from paramsim.specs.workloads.levenberg_marquardt import LevenbergMarquardt
 from paramsim.work import Work
 
 Commands: TypeAlias = Sequence[Command["Learner"]]
 
 
+class Options(DeviceOptions):
+    solve: Annotated[str, OneOf("host", "device")] = "host"  # where the equations are solved
+
+
 class Program(NamedTuple):
-    """Each part ends with the host waiting, since its next move depends on the result."""
+    """A part ends with the host waiting if its next move depends on the result."""
 
     linearise: Commands
     solve: Commands
@@ -82,10 +87,19 @@ class Learner:
         self.systems = self._systems
 
     def solve(self) -> None:
-        self.tried = stepped(self.parameters, self.systems, self.damping)
+        self.tried = self.parameters + solved(self.systems, self.damping)
+
+    def solve_on_device(self) -> None:
+        self._step = solved(self._systems, self.damping)
+
+    def fetch_step(self) -> None:
+        self.step = self._step
+
+    def add_step(self) -> None:
+        self.tried = self.parameters + self.step
 
 
-def program_for(problem: Problem, grids: Grids) -> Program:
+def program_for(problem: Problem, grids: Grids, solve_on: str) -> Program:
     network = problem.network
     size, kept = network.parameters, 2 * sum(network.widths)  # a pattern's values and sums
 
@@ -107,24 +121,35 @@ def program_for(problem: Problem, grids: Grids) -> Program:
         grids.product("Hessian", (count, problem.rows, count + 1), Work(dot=1), Work(), Traffic())
         for count in problem.systems
     )
-    linearise: Commands = [
+    linearise: list[Command[Learner]] = [
         Launch(rows, Learner.differentiate),
         *map(Launch, first),
         Launch(last, Learner.multiply),
-        Copy("equations", problem.normal_words(), "host", Learner.fetch_systems),
-        Wait(),
     ]
+    if solve_on == "host":
+        fetch = Copy("equations", problem.normal_words(), "host", Learner.fetch_systems)
+        linearise += [fetch, Wait()]
+        solve: Commands = [OnHost("solve", problem.solve_work(), Learner.solve)]
+    else:
+        *first, last = (grids.elimination("solve", count) for count in problem.systems)
+        solve = [
+            *map(Launch, first),
+            Launch(last, Learner.solve_on_device),
+            Copy("step", size, "host", Learner.fetch_step),
+            Wait(),
+            OnHost("add the step", Work(add=size), Learner.add_step),
+        ]
     return Program(
         linearise,
-        [OnHost("solve", problem.solve_work(), Learner.solve)],
+        solve,
         errors(problem.patterns, validating=False),
         errors(problem.validation_patterns, validating=True),
     )
 
 
-def run(job: Job[AcceleratorMachine, LevenbergMarquardt, DeviceOptions]) -> Outcome:
+def run(job: Job[AcceleratorMachine, LevenbergMarquardt, Options]) -> Outcome:
     machine, grids = accelerator(job), Grids(job.machine.device, job.options.tile)
-    program = program_for(job.workload.problem(job.seed), grids)
+    program = program_for(job.workload.problem(job.seed), grids, job.options.solve)
     problem, progress, _ = trained = train(job, partial(Learner, machine, program))
 
     def timed(*commands: Command[Learner]) -> Run:
@@ -143,8 +168,10 @@ def run(job: Job[AcceleratorMachine, LevenbergMarquardt, DeviceOptions]) -> Outc
     setup = timed(Copy("patterns", data, "device"), Wait())
     if job.options.setup:
         whole = whole.then(setup)
-    status = memory_status(job.machine, problem.words())
-    return trained.outcome(whole.usage, status, columns(machine, whole, setup, problem.words()))
+    factors = max(problem.systems) ** 2 if job.options.solve == "device" else 0
+    words = problem.words() + factors
+    status = memory_status(job.machine, words)
+    return trained.outcome(whole.usage, status, columns(machine, whole, setup, words))
 
 
-SCHEME = Scheme(run, DeviceOptions, ("connection", "pattern"))
+SCHEME = Scheme(run, Options, ("connection", "pattern"))

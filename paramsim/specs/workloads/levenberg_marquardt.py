@@ -1,8 +1,9 @@
 """The file of a layered network that learns by Levenberg–Marquardt."""
 
+import math
 from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from paramsim.neural.levenberg_marquardt import Damping, Problem
 from paramsim.neural.mackey_glass import Series
@@ -19,6 +20,7 @@ from paramsim.specs.reading.fields import (
     reads,
     whole,
 )
+from paramsim.specs.workloads.backprop import _none_is_absent
 from paramsim.specs.workloads.workload import Widths, Workload
 
 _NEURONS = {kind.name: kind for kind in (Tanh(), Sigmoid(), Linear())}
@@ -42,6 +44,12 @@ class DampingSpec(Spec):
     accuracy: Decay = 0.01  # the NRMS at which it reaches `fastest`
 
 
+class ErrorGoal(Spec):
+    """Train until a validation finds so small an error. `updates` is then the limit."""
+
+    nrms: Annotated[float, Within(1e-12, 1e6)]
+
+
 class LevenbergMarquardt(Workload):
     family = "levenberg-marquardt"
 
@@ -57,6 +65,7 @@ class LevenbergMarquardt(Workload):
     damping: DampingSpec = DampingSpec()
     # `blocks` solves apart for each layer's weights, and for each hidden layer's slopes.
     hessian: Annotated[str, OneOf("whole", "blocks")] = "whole"
+    goal: Annotated[ErrorGoal | None, BeforeValidator(_none_is_absent)] = None
     # If given, nothing is trained, so a network of any size can be timed.
     trials_per_update: Annotated[float, Within(1, 100)] | None = None
 
@@ -82,6 +91,12 @@ class LevenbergMarquardt(Workload):
                 "damping",
                 "fastest",
             )
+        if self.goal and self.trials_per_update is not None:
+            raise FieldError(
+                "with this nothing is trained, so no goal can be met. Remove it, or set "
+                "'goal: none'.",
+                "trials_per_update",
+            )
         return self
 
     @property
@@ -93,7 +108,7 @@ class LevenbergMarquardt(Workload):
         return self.network.connections
 
     def problem(self, seed: int) -> Problem:
-        network, damping, fixed = self.network, self.damping, self.decay == "fixed"
+        network = self.network
         return Problem(
             network,
             Series(**dict(self.series)) if self.data == "mackey-glass" else self.data,
@@ -101,13 +116,16 @@ class LevenbergMarquardt(Workload):
             self.validation_patterns,
             self.validate_every,
             self.updates,
-            Damping(
-                damping.first,
-                damping.increase or (10.0 if fixed else 100.0),
-                damping.fastest if fixed else damping.slowest,
-                damping.fastest,
-                damping.accuracy,
-            ),
+            self._damping(),
             network.groups if self.hessian == "blocks" else (network.parameters,),
             seed,
+            self.goal.nrms if self.goal else None,
+        )
+
+    def _damping(self) -> Damping:
+        rule = self.damping
+        if self.decay == "fixed":
+            return Damping(rule.first, rule.increase or 10.0, rule.fastest, rule.fastest, math.inf)
+        return Damping(
+            rule.first, rule.increase or 100.0, rule.slowest, rule.fastest, rule.accuracy
         )

@@ -16,15 +16,15 @@ from paramsim.specs.workloads.levenberg_marquardt import LevenbergMarquardt
 
 def run(job: Job[MimdMachine, LevenbergMarquardt, Spec]) -> Outcome:
     problem, progress, _ = trained = train(job, Sequential)
-    machine, forward = Multicomputer(job.machine, 1), problem.network.forward_work()
+    machine = Multicomputer(job.machine, 1)
 
     def timed(*steps: Compute[None]) -> Usage:
         return run_steps(machine, steps, None, job.engine, job.record)
 
     linearise = Compute[None]("normal equations", problem.normal_work())
-    evaluate = Compute[None]("forward", forward * problem.patterns)
+    evaluate = Compute[None]("forward", problem.forward_work(problem.patterns))
     trial = Compute[None]("solve", problem.solve_work()), evaluate
-    validate = Compute[None]("validate", forward * problem.validation_patterns)
+    validate = Compute[None]("validate", problem.forward_work(problem.validation_patterns))
     usage = (
         timed(linearise, *trial)
         .times(progress.jacobians)
