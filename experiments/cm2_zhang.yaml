@@ -3,7 +3,9 @@ title: Zhang et al.'s back-propagation on the CM-2
 description: >-
   "An Efficient Implementation of the Back-propagation Algorithm on the Connection Machine CM-2",
   NIPS 2, 1989. Each copy of a 256-128-256 network lies on a ring of 64 processors. The machine is
-  fitted to the time on 4,096 processors and to one stage of summing between blocks, and to nothing else.
+  fitted to the time on 4,096 processors and to one stage of summing between blocks, and the cost of a sum
+  within a block was chosen with the forward share in view. The rates on 65,536 processors are the
+  authors' arithmetic on those figures, so nothing here tests the model.
 published: published/zhang.csv
 machine: cm2
 workload: zhang
@@ -15,7 +17,7 @@ studies:
     set: {p: 4096, k: 64}
     tables: [{rows: [p, k], values: [time_s, router_s, forward_share]}]
   - name: extrapolated
-    title: "The whole machine, with a copy for each 64 processors"
+    title: "The whole machine, with a copy for each 64 processors. The authors calculated their rate"
     cases:
       - {p: 4096, k: 64}
       - {p: 8192, k: 128}

@@ -2,8 +2,9 @@ format: 1
 title: Nunez and Fortes's fixed-point learning rates on the DAP
 description: >-
   "Performance of Connectionist Learning Algorithms on 2-D SIMD Processor Arrays", NIPS 2, 1989.
-  Their figures are calculated, not measured, and count the matrix operations alone. Nothing here is
-  fitted. They give 100 to 160 million connections a second at 8 bits, and 25 to 40 at 16.
+  Their figures are calculated, not measured, and their 140 million for the example counts the
+  multiplies alone. Nothing here is fitted.
+  They give 100 to 160 million connections a second at 8 bits, and 25 to 40 at 16.
 published: published/nunez.csv
 machine: dap64
 scheme: matrix-vector

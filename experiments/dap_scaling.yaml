@@ -1,7 +1,7 @@
 format: 1
 title: The four DAP schemes against the size of the network and of the array
 description: >-
-  Speedups over a Sun 4 for n-n-n networks. A matrix takes one more tile just past each multiple of
+  Speedups over a SPARCstation 1 for n-n-n networks. A matrix takes one more tile just past each multiple of
   the array's side, so the curves fall in steps there. Each scheme has the batch that it needs, and
   a larger batch learns less from each pattern: the last study holds the batch equal.
 machine: dap64
@@ -19,7 +19,7 @@ studies:
     tables:
       - {rows: n, columns: scheme}
     plots:
-      - {name: speedup_by_n, title: Speedup over a Sun 4 (the two matrix-vector schemes coincide past n = 32), x: n, x_label: layer width, y: speedup, series: scheme, x_scale: linear, y_scale: linear}
+      - {name: speedup_by_n, title: Speedup over a SPARCstation 1 (both matrix-vector schemes coincide past n = 32), x: n, x_label: layer width, y: speedup, series: scheme, x_scale: linear, y_scale: linear}
       - {name: elements_in_use, title: The share of the elements in use, x: n, x_label: layer width, y: elements_in_use, series: scheme, x_scale: linear, y_scale: linear}
   - name: array_size
     title: "Speedup against the size of the array"
@@ -29,7 +29,7 @@ studies:
     tables:
       - {rows: [n, p], columns: scheme}
     plots:
-      - {name: speedup_by_p, title: Speedup over a Sun 4 against the size of the array, x: p, x_label: &elements "elements, p", y: speedup, series: scheme, panels: n}
+      - {name: speedup_by_p, title: Speedup over a SPARCstation 1 against the size of the array, x: p, x_label: &elements "elements, p", y: speedup, series: scheme, panels: n}
   - name: best_by_size
     title: "The fastest scheme for each network and array"
     sweep: {n: [16, 32, 64, 128, 256, 512, 1024], p: [256, 1024, 4096, 16384, 65536]}

@@ -4,7 +4,8 @@ description: >-
   Tables 6.4 to 6.7 of the thesis: three networks learn ten digits to three tolerances, as
   matrix-vector and as matrix-matrix with 2 and 3 copies. The networks really learn, with three
   seeds. The programs follow the listings: the copies never merge, and the try that meets the
-  tolerance still updates the weights.
+  tolerance still updates the weights. The images, the learning rate and the first weights were chosen
+  with these tables in view, so the passes count as fitted, as the times do.
 published: published/dap.csv
 quick: no
 machine: dap64
@@ -18,16 +19,16 @@ sweep: {tolerance: [0.1, 0.05, 0.01]}
 studies:
   - name: table6_5
     title: "Table 6.5. The 64-32-64 network"
-    set: {n: 64, hidden: 32, workload.layers: 64-32-64}
+    set: {workload.layers: 64-32-64}
     tables: &seconds_and_passes
       - {rows: [scheme, copies, tolerance], values: [time_s, passes, iterations, patterns_recalled]}
   - name: table6_6
     title: "Table 6.6. The 96-32-96 network"
-    set: {n: 96, hidden: 32, workload.layers: 96-32-96}
+    set: {workload.layers: 96-32-96}
     tables: *seconds_and_passes
   - name: table6_7
     title: "Table 6.7. The 96-50-96 network"
-    set: {n: 96, hidden: 50, workload.layers: 96-50-96}
+    set: {workload.layers: 96-50-96}
     tables: *seconds_and_passes
 tables:
   - title: "Table 6.4. The fastest at tolerance 0.01 (published: 2 copies, 3 copies, matrix-vector)"

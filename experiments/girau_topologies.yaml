@@ -1,13 +1,14 @@
 format: 1
 title: Girau's Table 1, the cost of collectives on a ring, a grid and a hypercube
 description: >-
-  The table gives orders of growth. Each is read here as a ratio between p = 256 and p = 16, such as
-  4 for the square root of p. Blocks are 1,000 words, so that transfers outweigh start-ups.
+  The table gives orders of growth, which are calculated and not measured.
+  Each is read here as a ratio between p = 256 and p = 16, such as
+  4 for the square root of p. Blocks are 4,000 bytes, so that transfers outweigh start-ups.
 published: published/girau-topologies.csv
 machine: ipsc860-ideal
 workload: mlp
 scheme: collective
-set: {machine.nodes: 256, scheme.words: 1000}
+set: {machine.nodes: 256, scheme.size: 4000 B}
 studies:
   - name: table1
     sweep:

@@ -3,7 +3,8 @@ title: Back-propagation on a GPU
 description: >-
   The five kernels of the paper on GPU back-propagation, and their batched form, on a GTX 285
   against one thread of its Core 2 host. The paper gives no times, so each machine has one constant
-  fitted to a rate that Theano's authors measured. Everything else is a prediction.
+  fitted to a rate that Theano's authors measured. Everything else is a prediction that no
+  measurement checks.
 published: published/theano.csv
 machine: gtx285
 workload: mnist-shape

@@ -4,7 +4,7 @@ description: >-
   One-bit processors with a floating-point unit for each 32. The costs are those of Zhang, McKenna,
   Mesirov and Waltz's program, with all its overheads, and are far above the hardware's peak.
 kind: simd
-baseline: sun4
+baseline: sparcstation1
 elements: {value: 65536, origin: published, source: &zhang "Zhang et al., NIPS 2, 1989 (as reported)"}
 min_elements: {value: 4096, origin: published, source: *zhang}
 max_elements: {value: 65536, origin: published, source: *zhang}
@@ -14,8 +14,8 @@ element:
   block: {value: 32, origin: published, source: *zhang}
 costs:
   add: {value: 146.3 us, origin: fitted, source: "cm2_zhang"}
-  multiply: {value: 146.3 us, origin: fitted, source: "cm2_zhang"}
-  shift: {value: 146.3 us, origin: fitted, source: "cm2_zhang"}
+  multiply: {value: 146.3 us, origin: fitted, source: "taken to be one add"}
+  shift: {value: 146.3 us, origin: fitted, source: "taken to be one add"}
   router: {value: 71.875 us, origin: fitted, source: "cm2_zhang"}
 host:
   bandwidth: {value: 1 MB/s, origin: assumed, source: "a word at a time from the front end"}
@@ -23,6 +23,7 @@ host:
   update: {value: 3 us, origin: assumed, source: "a workstation of under 1 MFLOPS"}
 calibration:
   experiment: cm2_zhang
+  quantities: [time_s, router_s]
   fit: [costs.add, costs.router]
   tie:  # the paper finds that a multiply, an add and a shift cost about the same
     costs.multiply: {to: costs.add}

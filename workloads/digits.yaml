@@ -7,13 +7,13 @@ model: backprop
 neuron: sigmoid
 layers: [n, hidden, n]
 parameters: {n: 64, hidden: 32, tolerance: 0.1}
-data: digits
+data: {value: digits, origin: fitted, source: "model-made images, whose strokes were chosen by the error in the times of dap_tables"}
 patterns: 10
 k: 1
-learning_rate: 1
-weight_range: 0.3
+learning_rate: {value: 1, origin: fitted, source: "chosen with the times of dap_tables in view"}
+weight_range: {value: 0.05, origin: fitted, source: "chosen by the error in the times of dap_tables"}
 goal:
   tolerance: tolerance
-  iterations: 5000
-  passes: 500
+  iterations: {value: 5000, origin: published, source: "the thesis's listings for the DAP"}
+  passes: {value: 500, origin: published, source: "the thesis's listings for the DAP"}
 seeds: 3

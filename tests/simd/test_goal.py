@@ -194,4 +194,4 @@ def test_the_thesiss_quickest_column_is_met(cli, tmp_path):
     with (tmp_path / "out" / "comparison.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["quantity"] == "time_s"]
     assert len(rows) == 9
-    assert np.mean([abs(float(row["error_percent"])) for row in rows]) < 20
+    assert np.mean([abs(float(row["error_percent"])) for row in rows]) < 15
