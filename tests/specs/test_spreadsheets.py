@@ -86,6 +86,12 @@ def test_what_is_doubtful_is_refused_on_its_line(read, text, message):
         read(text)
 
 
+@pytest.mark.parametrize("cell", ["1,230.5", "1.230,5", "1'230.5", "1 230,5"])
+def test_thousands_before_a_decimal_mark(read, cell):
+    (record,) = read(f"```csv\np;time_s\n4;{cell}\n```").records
+    assert units.number(record.cells["time_s"]) == 1230.5
+
+
 def test_numbers_are_read_and_text_is_left_alone(read):
     text = "p;time_s;bound;note\n1\u202f200;1\u00a0200,500 ms;12,5 %;1,5 times faster\n#N/A;1"
     first, second = (record.cells for record in read(text).records)

@@ -120,7 +120,7 @@ def choice(known: Iterable[str]) -> Callable[[Any], str]:
             raise ValueError(f"has no value. {suggest('', names)}")
         name = normal_name(value)
         if name not in names:
-            raise ValueError(f"unknown value {quoted(value)}. {suggest(name, names)}")
+            raise ValueError(f"unknown value {quoted(value)}. {suggest(name, filter(None, names))}")
         return name
 
     return parse

@@ -17,7 +17,8 @@ _DELIMITERS = ",;\t|"
 _SPACED = re.compile(r'^("[^"\n]*" )+"[^"\n]*"$', re.MULTILINE)  # the header of R's write.table
 _NUMERIC = re.compile(rf"[-+−]?((?:{units.GROUPED}|\d*)([.,])\d+(?:[eE][-+]?\d+)?)([^\d.,]*)")
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #N/A or #REF!
+_BOTH_MARKS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+([^\d.,]*)")
+_COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #N/A or #REF!
 
 
 class Record(NamedTuple):
@@ -108,6 +109,8 @@ def _record(place: Place, columns: list[str], cells: list[str], delimiter: str) 
             elif delimiter == "," and cell.isdigit():
                 fix += "; if it follows a decimal comma, write a point"
             raise place.error("", f"the cell {quoted(cell)} is under no heading. {fix}.")
+        if (both := _BOTH_MARKS.fullmatch(cell)) and (not both[2] or units.is_unit(both[2])):
+            cell = cell.replace(both[1], "")  # in 1,230.5 and 1.230,5 the first marks thousands
         record.cells[column] = cell
     return record
 
