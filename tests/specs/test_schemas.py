@@ -75,7 +75,8 @@ def load(write):
 
 def slots(data):
     for key in data if isinstance(data, dict) else range(len(data)):
-        yield data, key
+        if key != "<<":  # which belongs to YAML, not to the format
+            yield data, key
         if isinstance(data[key], dict | list):
             yield from slots(data[key])
 
@@ -91,11 +92,11 @@ def mutate(data, spec, rng):
     value, how = parent[key], rng.randrange(7)
     if how == 0 and isinstance(key, str):
         parent[respelt(key, rng)] = parent.pop(key)
-    elif how == 1 and isinstance(key, str):
-        parent["<<"] = {key: parent.pop(key)} | parent.get("<<", {})
+    elif how == 1 and isinstance(key, str) and "<<" not in parent:
+        parent["<<"] = {key: parent.pop(key)}
     elif how == 2:
         parent[key] = {"Value": value, "origin": respelt("fitted", rng), "source": "1993"}
-    elif how == 3:
+    elif how == 3 and "<<" not in data:  # where it could hide a merged key
         data[rng.choice(list(type(spec).model_fields))] = copy.copy(rng.choice(VALUES))
     elif how == 4:
         parent[key] = copy.copy(rng.choice(VALUES))
