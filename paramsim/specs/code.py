@@ -12,11 +12,21 @@ from paramsim.specs.settings import Setting
 ENTRY_POINTS = "paramsim.schemes"
 
 
+class Module(NamedTuple):
+    """One of the user's own modules."""
+
+    name: str
+    origin: str  # its file, or nothing for a package without __init__.py
+    content: bytes
+    folders: tuple[str, ...]  # a package's
+
+
 class Code(NamedTuple):
     name: str
     origin: str  # a file's path, or an entry point's module:attribute
     source: str | None  # a file's text
     version: str = ""  # of an entry point's package
+    modules: tuple[Module, ...] | None = None  # that it imports. None: whatever the files now hold
 
 
 def from_file(reference: Setting, allowed: bool) -> Code:

@@ -3,7 +3,6 @@
 import inspect
 import sys
 from collections.abc import Mapping
-from functools import cache, partial
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Annotated, Any
@@ -11,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import create_model
 
 from paramsim.errors import InputError, NotApplicable
-from paramsim.schemes.scheme import Scheme
+from paramsim.schemes.scheme import Outcome, Scheme
 from paramsim.schemes.user import driver
+from paramsim.schemes.user.imports import Imports
 from paramsim.specs.code import Code
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.reading import units
@@ -25,6 +25,7 @@ _OPTION_TYPES: dict[type, Any] = {
     float: Annotated[float, reads(units.number)],
     str: Text,
 }
+_LOADED: dict[Code, tuple[Scheme, Imports]] = {}
 
 
 def find(code: Code, machine: Machine, workload: Workload) -> Scheme:
@@ -37,14 +38,29 @@ def find(code: Code, machine: Machine, workload: Workload) -> Scheme:
     return scheme
 
 
-@cache
 def load(code: Code) -> Scheme:
+    if code not in _LOADED or (code.modules is None and _LOADED[code][1].outdated()):
+        _LOADED[code] = _load(code)
+    return _LOADED[code][0]
+
+
+def pinned(code: Code) -> Code:
+    """With the text of the user's modules that it imports. A later edit no longer reaches it."""
+    load(code)
+    whole = _LOADED[code][1].pinned()
+    _LOADED[whole] = _LOADED[code]
+    return whole
+
+
+def _load(code: Code) -> tuple[Scheme, Imports]:
     try:
-        found = resolve_name(code.origin) if code.source is None else _module(code, code.source)
+        imports = Imports(code)
+        with imports.active():
+            found = resolve_name(code.origin) if code.source is None else _module(code, code.source)
     except SyntaxError as error:
-        raise InputError(
-            f"{error.filename}:{error.lineno}: {error.msg}. Mend the Python."
-        ) from None
+        place = f"{error.filename}:{error.lineno}"
+        place = place if error.filename else driver.line_of(error, code.origin)
+        raise InputError(f"{place}: {error.msg}. Mend the Python.") from None
     except Exception as error:
         place = driver.line_of(error, code.origin)
         raise InputError(f"{place}: {type(error).__name__}: {error}") from error
@@ -54,8 +70,13 @@ def load(code: Code) -> Scheme:
             f"{code.origin}: a scheme needs a generator function. Write 'def program(node):', "
             "with a `yield` for each operation."
         )
-    options = _options(code, program.__globals__.get("OPTIONS", {}))
-    return Scheme(partial(driver.run, program), options)
+    options = _options(code, getattr(found, "OPTIONS", program.__globals__.get("OPTIONS", {})))
+
+    def run(job: Any) -> Outcome:
+        with imports.active():
+            return driver.run(program, job)
+
+    return Scheme(run, options), imports
 
 
 def _module(code: Code, source: str) -> ModuleType:
