@@ -1,6 +1,7 @@
 """The Python interface: `simulate` for one run, and `run` for an experiment."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -99,11 +100,18 @@ def run(
     overrides = _overrides(set, source)
     planned = plan(open_experiment(os.fspath(experiment), overrides, Place(source)), allow_code)
     sweep = Sweep(jobs, scheduler)
-    if out is None:
-        results = Results(planned, sweep(planned.points))
-    else:
-        check_plan(planned)
-        results = run_into(OutputFolder(Path(out), planned.experiment), planned, sweep, plots)
+    notices: list[str] = []
+    try:
+        if out is None:
+            results = Results(planned, sweep(planned.points))
+        else:
+            check_plan(planned)
+            folder = OutputFolder(Path(out), planned.experiment, notices.append)
+            results = run_into(folder, planned, sweep, plots)
+        notices += results.warnings()
+    finally:
+        for notice in notices:
+            warnings.warn(notice, stacklevel=2)
     return pandas.DataFrame(results.rows, columns=ordered(results.rows))
 
 

@@ -37,13 +37,19 @@ def run(
 
     planned = plan(open_experiment(experiment, from_command_line(assignments or [])), allow_code)
     check_plan(planned)
-    folder = OutputFolder(out, planned.experiment)
+
+    def warn(text: str) -> None:
+        terminal.complain(f"warning: {text}")
+
+    folder = OutputFolder(out, planned.experiment, warn)
     with terminal.progress_bar(planned.experiment.name) as progress:
         results = run_into(folder, planned, Sweep(jobs, scheduler, progress=progress), not no_plots)
     for grid in experiment_grids(results):
         terminal.print_grid(grid)
     if comparisons := results.comparisons:
         terminal.print_grid(accuracy_grid(comparisons))
+    for warning in results.warnings():
+        warn(warning)
     if all(row["status"] != "ok" for row in results.rows):
         terminal.say(f"No run is ok. The first one's reason: {results.rows[0]['reason']}")
     terminal.say(f"Runs: {tally(results.rows)}. Open {folder.path / 'report.html'}")

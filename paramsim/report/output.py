@@ -1,37 +1,45 @@
 """Running an experiment into its folder, and everything that it leaves there."""
 
 from dataclasses import replace
+from functools import partial
 
+from paramsim.errors import InputError
 from paramsim.report import records
+from paramsim.report.backend import import_matplotlib
 from paramsim.report.checks import check_results
-from paramsim.report.folder import OutputFolder
+from paramsim.report.folder import File, OutputFolder
 from paramsim.report.page.page import report_html
 from paramsim.report.plots.choice import Picture
+from paramsim.report.writing import writing
 from paramsim.studies.experiment import Plan, Results
-from paramsim.studies.sweeps.journal import Journal
+from paramsim.studies.sweeps.journal import RESUME, Journal
 from paramsim.studies.sweeps.sweep import Sweep
 
 
 def run_into(folder: OutputFolder, plan: Plan, sweep: Sweep, plots: bool) -> Results:
-    journal = Journal(folder.journal)
-    results = Results(plan, replace(sweep, journal=journal)(plan.points))
-    folder.write("results", ".csv", records.results_csv(results))
-    folder.write("comparison", ".csv", records.comparison_csv(results))
-    folder.write("run", ".json", records.run_json(results))
-    try:
-        check_results(results)  # if it fails, the journal stays, and the mended file need not rerun
-        drawn = _write_plots(folder, results) if plots else []
-        folder.write("report", ".html", report_html(results, drawn))
-    finally:
-        folder.finish()
-    journal.discard()
+    """After any failure the journal stays, so that a mended file's points need not run again."""
+    with folder.held():
+        journal = Journal(folder.journal, partial(writing, folder.journal, RESUME))
+        results = Results(plan, replace(sweep, journal=journal)(plan.points))
+        files = [
+            File("results", ".csv", records.results_csv(results)),
+            File("comparison", ".csv", records.comparison_csv(results)),
+            File("run", ".json", records.run_json(results)),
+        ]
+        try:
+            check_results(results)
+            drawn = _draw(results) if plots else []
+            page = File("report", ".html", report_html(results, drawn))
+        except InputError:  # in a table or a plot: the rows are good all the same
+            folder.replace(files)
+            raise
+        folder.replace([*files, *(File(p.stem, ".png", p.png) for p in drawn), page])
+        journal.discard()
     return results
 
 
-def _write_plots(folder: OutputFolder, results: Results) -> list[Picture]:
+def _draw(results: Results) -> list[Picture]:
+    import_matplotlib()
     from paramsim.report.plots.pictures import pictures
 
-    drawn = list(pictures(results))
-    for picture in drawn:
-        folder.write(picture.stem, ".png", picture.png)
-    return drawn
+    return list(pictures(results))

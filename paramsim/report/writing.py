@@ -1,21 +1,28 @@
 """Writing a file so that a failure loses nothing."""
 
+import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from paramsim.errors import InputError
 
+_FIXES = {
+    errno.ENOSPC: "Free some space on that disk, or choose a path on another.",
+    errno.EDQUOT: "Free some space on that disk, or choose a path on another.",
+    errno.EFBIG: "Raise the limit on a file's size, or choose a path on another disk.",
+}
+
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, comfort: str = "") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written: {error.strerror}. Choose another path."
-        ) from None
+        fix = _FIXES.get(error.errno or 0, "Choose another path.")
+        message = f"{path}: cannot be written: {error.strerror or error}. {fix} {comfort}"
+        raise InputError(message.rstrip()) from None
 
 
 def check_target(path: Path) -> None:
@@ -30,16 +37,32 @@ def check_target(path: Path) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """All or nothing, so that a kill leaves the old file whole."""
-    check_target(path)
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{os.getpid()}.partial")
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    write_files({path: content})
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all are on the disk, so a failure leaves the old ones whole."""
+    partials = {path: path.parent / f".{os.getpid()}-{n}.partial" for n, path in enumerate(files)}
+    try:
+        for path, content in files.items():
+            check_target(path)
+            with writing(path):
+                store(partials[path], content)
+        for path, partial in partials.items():
+            with writing(path):
+                partial.replace(path)
+    finally:
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
+
+
+def store(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())  # a network disk may say only now that it is full
 
 
 def relative(path: Path, start: Path) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -42,6 +41,8 @@ def start(folder, *arguments, seed="0"):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A shell's background job ignores SIGINT, and its children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -129,6 +130,13 @@ def test_a_change_is_never_served_from_old_points(stalled, tmp_path, monkeypatch
     assert (tmp_path / "begun").read_text().split()[:4] == ["1", "2", "3", "4"]
 
 
+def test_a_folder_in_use_is_refused(stalled, cli):
+    stalled(1)
+    ended = cli("run sweep.yaml --out out --allow-code")
+    assert ended.status == 2
+    assert "out is in use by another run" in ended.err
+
+
 def test_ctrl_c_stops_a_stalled_sweep_and_leaves_no_process(stalled):
     process, workers = stalled(2)
     os.killpg(process.pid, signal.SIGINT)
@@ -141,29 +149,42 @@ def test_ctrl_c_stops_a_stalled_sweep_and_leaves_no_process(stalled):
 def test_a_worker_that_dies_gets_a_message(stalled):
     process, workers = stalled(2)
     workers[0].kill()
-    assert process.communicate(timeout=30)[1].startswith("error: a worker process died")
+    message = process.communicate(timeout=30)[1]
+    assert message.startswith("error: a worker process died: it was killed, perhaps for lack of")
+    assert message.endswith("run the same command to resume.\n")
     assert process.returncode == 1
 
 
-def test_a_scheduler_that_cannot_be_reached_gets_a_message(cli, write, monkeypatch):
-    monkeypatch.setattr("paramsim.studies.sweeps.workers._PATIENCE", 1)
-    with socket.socket() as ours:  # bound, and not listening
-        ours.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-        ended = cli("run", write("sweep.yaml", SWEEP), "--scheduler", address)
-    assert ended.status == 2
-    assert f"no Dask scheduler answers at '{address}'" in ended.err
+def test_a_worker_that_exits_is_not_blamed_on_memory(write):
+    write("mine.py", "import os\ndef program(node):\n    yield os._exit(7)\n")
+    with pytest.raises(paramsim.RunFailed, match=r"exit status 7\. To see why, use --jobs 1\.$"):
+        paramsim.run(write("sweep.yaml", STALLING), jobs=2, allow_code=True)
 
 
-def test_a_scheduler_without_workers_gets_a_message(write, monkeypatch):
-    from distributed import LocalCluster
+def test_spawned_workers_need_no_main_guard_and_get_the_schemes_modules(write, tmp_path):
+    write("it/helper.py", "ADDS = 5")
+    write("it/mine.py", "def program(node):\n import helper\n yield node.compute(add=helper.ADDS)")
+    write("it/sweep.yaml", STALLING)
+    script = """
+import paramsim
+from paramsim.studies.sweeps import workers
+workers._START = "spawn"
+tables = [paramsim.run("it/sweep.yaml", jobs=jobs, allow_code=True) for jobs in (2, 1)]
+print(tables[0].equals(tables[1]), *tables[0].status)
+"""
+    command = [sys.executable, write("script.py", script)]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.stdout, ended.stderr) == ("True ok ok ok ok\n", "")
 
-    monkeypatch.setattr("paramsim.studies.sweeps.workers._PATIENCE", 2)
-    with (
-        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
-        pytest.raises(paramsim.RunFailed, match="has no workers"),
-    ):
-        paramsim.run(write("sweep.yaml", SWEEP), scheduler=cluster.scheduler_address)
+
+def test_windows_gets_no_more_workers_than_it_takes(monkeypatch):
+    from paramsim.studies.sweeps import workers
+
+    with monkeypatch.context() as windows:
+        windows.setattr(sys, "platform", "win32")  # which ProcessPoolExecutor looks at too
+        windows.setattr(workers, "_START", "spawn")
+        with workers.processes(128) as pool:
+            assert pool.size == 61
 
 
 def test_a_run_destroys_nothing_but_its_own_results(cli, write, tmp_path):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from paramsim.engine.usage import Usage
 from paramsim.errors import InputError, quoted
+from paramsim.report.backend import import_matplotlib
 from paramsim.report.recording.excerpt import Excerpt, read_choice
-from paramsim.report.writing import write_file, writing
+from paramsim.report.writing import write_files, writing
 from paramsim.studies.columns import Row
 from paramsim.studies.point import Point
 from paramsim.studies.simulation import simulate_seeds
@@ -69,8 +70,7 @@ class Request:
             files[self.trace] = self._trace(_form(self.trace), point, usage, title)
         if self.links:
             files[self.links] = _links(_form(self.links), point, usage, title)
-        for path, content in files.items():
-            write_file(path, content)
+        write_files(files)
         return list(files)
 
     def _trace(self, form: str, point: Point, usage: Usage, title: str) -> bytes:
@@ -82,6 +82,7 @@ class Request:
             from paramsim.report.recording.perfetto import trace_json
 
             return trace_json(excerpt, title)
+        import_matplotlib()
         from paramsim.report.recording.gantt import draw_gantt
 
         return draw_gantt(excerpt, title, form)
@@ -97,6 +98,7 @@ def _links(form: str, point: Point, usage: Usage, title: str) -> bytes:
         from paramsim.report.recording.loads import links_csv
 
         return links_csv(usage)
+    import_matplotlib()
     from paramsim.report.recording.wiring import draw_wiring
 
     return draw_wiring(usage, point, title, form)

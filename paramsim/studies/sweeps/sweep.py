@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
@@ -14,7 +14,8 @@ from paramsim.studies.columns import Row
 from paramsim.studies.point import Point
 from paramsim.studies.simulation import row_for
 from paramsim.studies.sweeps import workers
-from paramsim.studies.sweeps.journal import Journal, fingerprint
+from paramsim.studies.sweeps.dask_cluster import dask_cluster
+from paramsim.studies.sweeps.journal import RESUME, Journal, fingerprint
 
 _BATCH_SECONDS = 0.05  # a worker hands back what it has after so long, for it to be saved
 _WORTH_PROCESSES = 1.0  # seconds of work left
@@ -30,7 +31,12 @@ class Sweep:
     def __call__(self, points: Sequence[Point]) -> list[Row]:
         # One BLAS thread everywhere, so that sums are taken in the same order in every process.
         with threadpool_limits(1):
-            return self._run(points)
+            try:
+                return self._run(_pinned(points))
+            except RunFailed as error:
+                if self.journal and self._rows:
+                    raise RunFailed(f"{error} {RESUME}") from None
+                raise
 
     def _run(self, points: Sequence[Point]) -> list[Row]:
         self._points = points
@@ -39,7 +45,7 @@ class Sweep:
         self._keep([], [])
         jobs = self.jobs or _cores()
         if self.scheduler:
-            with workers.dask_cluster(self.scheduler) as pool:
+            with dask_cluster(self.scheduler) as pool:
                 self._run_on(pool)
         elif self.jobs is None or jobs == 1:
             self._run_here(until_it_pays=jobs > 1)
@@ -83,6 +89,16 @@ class Sweep:
             self.journal.add([self._points[index] for index in indices], rows)
         if self.progress:
             self.progress(len(self._rows), len(self._points))
+
+
+def _pinned(points: Sequence[Point]) -> Sequence[Point]:
+    """With the text of users' modules, for the journal's keys and for workers without the files."""
+    if not (codes := {point.code for point in points if point.code}):
+        return points
+    from paramsim.schemes.user.loading import pinned
+
+    whole = {code: pinned(code) for code in codes}
+    return [replace(point, code=whole[point.code]) if point.code else point for point in points]
 
 
 def _run_batch(points: list[Point], version: str) -> list[Row]:

@@ -1,20 +1,23 @@
-"""Pools of workers for a sweep, and what to say when they fail."""
+"""A pool of processes for a sweep, and what to say when it fails."""
 
-import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from paramsim.errors import InputError, RunFailed
+from threadpoolctl import threadpool_limits
 
-_PATIENCE = 10  # seconds
-_RESUME = "The finished points are saved: run the same command to resume."
+from paramsim.errors import RunFailed
+
+_START = "fork" if sys.platform == "linux" else "spawn"  # a fork starts at once
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 
 class Pool(NamedTuple):
@@ -25,26 +28,65 @@ class Pool(NamedTuple):
 
 @contextmanager
 def processes(jobs: int) -> Iterator[Pool]:
-    # A fork starts at once, and needs no `__main__` guard in the user's script.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    others = set(multiprocessing.active_children())
-    executor = ProcessPoolExecutor(jobs, context, initializer=_prepare_worker)
+    jobs = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
+    others, started = set(multiprocessing.active_children()), set[BaseProcess]()
+    with _starting(jobs):
+        executor = ProcessPoolExecutor(jobs, multiprocessing.get_context(_START), _prepare_worker)
+
+    def submit(*call: Any) -> Future[Any]:
+        try:
+            with _starting(jobs):
+                return executor.submit(*call)
+        finally:
+            if len(started) < jobs:
+                started.update(set(multiprocessing.active_children()) - others)
+
     try:
-        yield Pool(executor.submit, jobs)
-    except BaseException as error:
-        for worker in set(multiprocessing.active_children()) - others:
+        try:
+            yield Pool(submit, jobs)
+        except BrokenExecutor:
+            executor.shutdown()  # which ends the others, and collects the exit statuses
+            raise RunFailed(f"a worker process died{_cause(started)}.") from None
+    except BaseException:
+        for worker in started:
             worker.kill()
-        if isinstance(error, BrokenExecutor):
-            raise RunFailed(
-                f"a worker process died, perhaps for lack of memory. {_RESUME}"
-            ) from None
         raise
     finally:
         executor.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def _starting(jobs: int) -> Iterator[None]:
+    """A spawned process runs its parent's script again, unless it is shown none."""
+    script = sys.modules["__main__"]
+    if _START == "spawn":
+        sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    except OSError as error:
+        raise RunFailed(
+            f"{jobs} worker processes cannot be started: {error.strerror}. Use fewer with --jobs."
+        ) from None
+    finally:
+        sys.modules["__main__"] = script
+
+
+def _cause(workers: set[BaseProcess]) -> str:
+    statuses = {worker.exitcode or 0 for worker in workers} - {0, -signal.SIGTERM}
+    if not statuses:
+        return ""
+    if (status := min(statuses)) == -9:
+        return ": it was killed, perhaps for lack of memory. Use fewer with --jobs"
+    how = f"of signal {-status}" if status < 0 else f"with exit status {status}"
+    return f" {how}. To see why, use --jobs 1"
+
+
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    if multiprocessing.get_start_method(allow_none=True) == "spawn":  # a fork has it already
+        import numpy  # noqa: F401  (which loads the BLAS that is to be limited)
+
+        threadpool_limits(1)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -52,44 +94,3 @@ def _prepare_worker() -> None:
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-@contextmanager
-def dask_cluster(address: str) -> Iterator[Pool]:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask. In paramsim's folder, run: pip install '.[dask]'"
-        ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its logs are tracebacks
-    connect: Any = distributed.Client
-    try:
-        client = connect(address, timeout=_PATIENCE / 2, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"--scheduler: no Dask scheduler answers at '{address}'. Check the address, which "
-            "looks like tcp://127.0.0.1:8786, or start one with `dask scheduler`."
-        ) from None
-
-    def check() -> None:
-        if client.status != "running":
-            raise CancelledError
-        try:
-            client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError:
-            raise RunFailed(
-                f"the Dask scheduler at {address} has no workers: none was started, or they died. "
-                f"Start one with `dask worker {address}`. {_RESUME}"
-            ) from None
-
-    try:
-        check()
-        threads = sum(client.nthreads().values())
-        yield Pool(client.get_executor(pure=False).submit, threads, check)
-    except distributed.KilledWorker:
-        raise RunFailed(f"Dask workers died, perhaps for lack of memory. {_RESUME}") from None
-    except (CancelledError, distributed.comm.core.CommClosedError):
-        raise RunFailed(f"the Dask scheduler at {address} was lost. {_RESUME}") from None
-    finally:
-        client.close(timeout=1)
