@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: tables test lint bench wheel-check generated
+.PHONY: tables test lint bench wheel-check lowest-check generated
 
 tables: .venv/installed
 	$(BIN)/paramsim run experiments/girau_tables.yaml
@@ -23,6 +23,9 @@ bench: .venv/installed
 
 wheel-check:
 	PYTHON=$(PYTHON) bash .ci/wheel-check
+
+lowest-check:
+	PYTHON=$(PYTHON) bash .ci/lowest-check
 
 # The files that come from the product's own output.
 generated: .venv/installed
