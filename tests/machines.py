@@ -6,6 +6,7 @@ from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.specs.machines.mimd import MimdMachine
 
 US = 10**6  # ticks
+UNTRAINED = {"max_weight_error": None, "warning": ""}  # real training reads more settings
 NAMED_TOPOLOGIES = ["hypercube", "ring", "grid", "torus", "switch"]
 
 

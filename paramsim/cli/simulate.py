@@ -75,6 +75,8 @@ def simulate(
         terminal.say(summary(run.row, labels, usage.critical_path if usage else None, TOO_LARGE))
         for path in written:
             terminal.say(f"Wrote {path}")
+    if run.row["warning"]:
+        terminal.complain(f"warning: {run.row['warning']}")
     if request and not written:
         terminal.complain("This run did not start, so there is no timeline or link load to write.")
     if run.row["status"] != "ok":

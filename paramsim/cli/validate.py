@@ -35,7 +35,9 @@ def validate(
     with terminal.progress_bar("validate") as progress:
         checks = validation.validate(chosen, Sweep(jobs, progress=progress))
     if not checks:
-        raise InputError("there is no published figure to check. Name a file under 'published:'.")
+        raise InputError(
+            "there is no published figure to check. Give 'published:' a CSV with some."
+        )
     failed = sum(not check.passed for check in checks)
     if as_json:
         print(terminal.as_json(validation_records(checks)))

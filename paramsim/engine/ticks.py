@@ -1,6 +1,7 @@
 """Simulated time is a whole number of picoseconds, so that ties are exact."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,13 +21,21 @@ class ClockOverflow(NotApplicable):
         )
 
 
+@lru_cache(maxsize=1024)
 def exact(value: float) -> Fraction:
     """The decimal number that the user wrote, not its binary neighbour."""
     return Fraction(repr(float(value)))
 
 
+@lru_cache(maxsize=1024)
 def to_ticks(seconds: float) -> int:
     return round(exact(seconds) * PER_SECOND)
+
+
+@lru_cache(maxsize=1024)
+def in_ticks(seconds: float) -> float:
+    """A price, which may be a fraction of a tick."""
+    return float(exact(seconds) * PER_SECOND)
 
 
 def to_seconds(ticks: int) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paramsim.engine.ticks import PER_SECOND, exact, rounded
+from paramsim.engine.ticks import in_ticks, rounded
 from paramsim.errors import InputError, suggest
 from paramsim.specs.machines.machine import Costs
 from paramsim.work import Count, Ints, Work
@@ -12,7 +12,7 @@ class Prices:
     """Totals are rounded to a tick, and single costs are not: a fast core's are below one."""
 
     def __init__(self, costs: Costs) -> None:
-        self._ticks = {kind: float(exact(s) * PER_SECOND) for kind, s in costs.seconds().items()}
+        self._costs, self._ticks = costs, dict[str, float]()
 
     def ticks(self, work: Work) -> int:
         """For counts that are plain numbers. The result may be past the clock's range."""
@@ -22,8 +22,18 @@ class Prices:
         return rounded(np.zeros(ranks) + self._total(work))
 
     def _total(self, work: Work) -> Count:
-        try:
-            return sum(self._ticks[kind] * count for kind, count in work.counts.items())
-        except KeyError as error:
-            kind = error.args[0]
-            raise InputError(f"no machine prices '{kind}'. {suggest(kind, self._ticks)}") from None
+        return sum(self._price(kind) * count for kind, count in work.counts.items())
+
+    def _price(self, kind: str) -> float:
+        """Read on first use, so that a cost which the run never pays is known to be ignored."""
+        if kind not in self._ticks:
+            if kind not in (kinds := Costs.model_fields):
+                raise InputError(f"no machine prices '{kind}'. {suggest(kind, kinds)}")
+            self._ticks[kind] = in_ticks(self._seconds(kind))
+        return self._ticks[kind]
+
+    def _seconds(self, kind: str) -> float:
+        given: float | None = getattr(self._costs, kind)
+        if given is None:
+            return sum(self._seconds(part) * times for part, times in Costs.rules[kind].items())
+        return given

@@ -18,7 +18,7 @@ class Competition(Model):
     that could give a near tie to another winner.
     """
 
-    learning_rate: float
+    learning_rate: float = 0.0
 
     @abstractmethod
     def scores(self, weights: Floats, x: Floats) -> Floats:
@@ -72,10 +72,10 @@ class Competition(Model):
 class KohonenMap(Competition):
     """Neurons lie on a grid, row by row. The winner's neighbourhood is a bell that narrows."""
 
-    columns: int
-    radius: float
-    final_radius: float
-    updates: int
+    columns: int = 1
+    radius: float = 1.0
+    final_radius: float = 1.0
+    updates: int = 1
 
     def initial(self, rng: np.random.Generator) -> Floats:
         return rng.uniform(0.45, 0.55, (self.neurons, self.inputs))  # near the patterns' middle
@@ -104,7 +104,7 @@ class KohonenMap(Competition):
 class CompetitiveLayer(Competition):
     """Patterns and first weights have length 1, and the largest weighted sum wins."""
 
-    leak: float  # the losers' share of the learning rate
+    leak: float = 0.0  # the losers' share of the learning rate
 
     def initial(self, rng: np.random.Generator) -> Floats:
         return self.encode(rng.random((self.neurons, self.inputs)))

@@ -227,6 +227,9 @@ class Graph(FeedForward):
             y[:, bundle.neurons] = bundle.kind.outputs(parameters, y[:, bundle.inputs])
         return y
 
+    def outputs(self, weights: list[Floats], x: Floats) -> Floats:
+        return self.activations(weights, x)[:, self.output_neurons]
+
     def gradients(self, weights: list[Floats], x: Floats, targets: Floats) -> list[Floats]:
         y = self.activations(weights, x)
         gradient = np.zeros_like(y)

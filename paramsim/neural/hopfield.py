@@ -14,7 +14,7 @@ class HopfieldNetwork(Model):
     """States are +1 and −1. The weights stay whole numbers, so no sum depends on its order."""
 
     sweeps: int
-    noise: float
+    noise: float = 0.0
 
     def phases(self) -> list[Phase]:
         store = Phase("store", "inputs", Work(update=self.inputs), _store)

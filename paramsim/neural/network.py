@@ -54,6 +54,9 @@ class FeedForward(ABC):
     def initial(self, rng: np.random.Generator, spread: float) -> list[Floats]: ...
 
     @abstractmethod
+    def outputs(self, weights: list[Floats], x: Floats) -> Floats: ...
+
+    @abstractmethod
     def gradients(self, weights: list[Floats], x: Floats, targets: Floats) -> list[Floats]:
         """The error's gradient for each array of parameters, summed over the patterns."""
 
@@ -130,6 +133,9 @@ class Network(FeedForward):
         for parameters in weights:
             values.append(self.neuron.outputs(parameters, values[-1]))
         return values
+
+    def outputs(self, weights: list[Floats], x: Floats) -> Floats:
+        return self.activations(weights, x)[-1]
 
     def gradients(self, weights: list[Floats], x: Floats, targets: Floats) -> list[Floats]:
         values = self.activations(weights, x)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:  # Python 3.11's own TypeVar takes no default
 else:
     N = TypeVar("N")
 
+_DIVERGED = 1000  # the growth of the largest error
+
 
 @dataclass(frozen=True)
 class Training(Generic[N]):
@@ -35,6 +37,22 @@ class Training(Generic[N]):
             for parameters, gradient in zip(weights, gradients, strict=True):
                 parameters -= self.learning_rate * gradient
         return weights
+
+    def divergence(self, weights: list[Floats], batch: Patterns) -> str:
+        """The reason to call it a failure if training has ended with these weights, or nothing."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            first, last = (
+                np.abs(self.network.outputs(w, batch.inputs) - batch.targets).max()
+                for w in (self.weights, weights)
+            )
+        if not (np.isfinite(last) and all(np.isfinite(array).all() for array in weights)):
+            return "diverged: the numbers overflowed. Lower workload.learning_rate."
+        if last > _DIVERGED * max(first, 1):
+            return (
+                f"diverged: the largest error grew from {first:.3g} to {last:.3g}. "
+                "Lower workload.learning_rate."
+            )
+        return ""
 
 
 class Start(NamedTuple, Generic[N]):

@@ -1,7 +1,6 @@
 """A calibration for people, for programs, and as a machine file."""
 
 import hashlib
-import os
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -11,7 +10,7 @@ import yaml
 from paramsim.errors import InputError
 from paramsim.report.tables import Grid
 from paramsim.report.text import percent, shown
-from paramsim.report.writing import check_target, write_file, writing
+from paramsim.report.writing import check_target, relative, write_file, writing
 from paramsim.specs.constants import quantities
 from paramsim.specs.reading import catalogue
 from paramsim.specs.reading.document import Place
@@ -103,7 +102,7 @@ def write_machine(fit: Fit, path: Path) -> None:
         cited[key] = {"value": fitted.quantity.text(6), "origin": "fitted", "source": source}
     baseline = fit.machine.spec.baseline
     if baseline and not catalogue.bundled_name(baseline, "machine"):
-        moved = os.path.relpath(document.place("baseline").folder / baseline, path.parent)
+        moved = relative(document.place("baseline").folder / baseline, path.parent)
         document = document.with_value(("baseline",), moved, place)
     for key, constant in cited.items():
         document = document.with_value(tuple(key.split(".")), constant, place)

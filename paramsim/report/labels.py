@@ -7,7 +7,7 @@ from paramsim.report.text import is_time, shown
 from paramsim.schemes.scheme import Cell
 from paramsim.specs.constants import quantities
 from paramsim.specs.machines.machine import Machine
-from paramsim.specs.reading.units import TIME, Dimension
+from paramsim.specs.reading.units import SIZE, TIME, Dimension
 
 _NAMES = {
     "p": "nodes, p",
@@ -35,7 +35,7 @@ class Labels:
             for spec in kinds.values()
             for key, quantity in quantities(spec, "machine.").items()
             if quantity.dimension
-        }
+        } | {"scheme.size": SIZE}
 
     def dimension(self, column: str) -> Dimension | None:
         return TIME if is_time(column) else self.dimensions.get(column)

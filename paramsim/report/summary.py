@@ -30,7 +30,7 @@ def summary(row: Row, labels: Labels, path: CriticalPath | None, note: str = "")
     facts = {"status": ": ".join(filter(None, (str(row["status"]), str(row["reason"]))))}
     if isinstance(time := row["time_s"], float):
         updates = f"{number(row['updates'])} update{'' if row['updates'] == 1 else 's'}"
-        facts["time"] = f"{shown('time_s', time)} for {updates}"
+        facts["time"] = shown("time_s", time) + (f" for {updates}" if row["updates"] else "")
         if row["time_per_pattern_s"] is not None:
             facts["time"] += f", {shown('time_s', row['time_per_pattern_s'])} a pattern"
         if row["speedup"] is not None:

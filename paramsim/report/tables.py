@@ -6,11 +6,11 @@ from statistics import median
 
 from paramsim.report.labels import Labels
 from paramsim.report.text import first_of, number, percent, shown
-from paramsim.report.views import grouped, rows_for, tables_of
+from paramsim.report.views import rows_for, tables_of
 from paramsim.specs.experiment import Study
 from paramsim.specs.figures import Table
-from paramsim.specs.published import ROLES
-from paramsim.studies.columns import Row
+from paramsim.specs.published import ROLES, UNITS
+from paramsim.studies.columns import Row, grouped
 from paramsim.studies.comparison import Comparison, errors
 from paramsim.studies.experiment import Results
 
@@ -42,22 +42,17 @@ def experiment_grids(results: Results) -> list[Grid]:
 
 
 def accuracy_grid(comparisons: Sequence[Comparison]) -> Grid:
-    """Fitted and held-out errors apart, for each source and quantity."""
-    rows = []
-    for source, quantity in dict.fromkeys(
-        (c.figure.source, c.figure.quantity) for c in comparisons
-    ):
-        for role in ROLES:
-            wanted = source, quantity, role
-            found = errors(
-                c
-                for c in comparisons
-                if (c.figure.source, c.figure.quantity, c.figure.role) == wanted
-            )
-            if found:
-                rows.append(
-                    [*wanted, str(found.figures), f"{found.mean:.2f}%", f"{found.worst:.2f}%"]
-                )
+    """The errors of each role apart, for each source and quantity."""
+    groups: dict[tuple[str, str], dict[str, list[Comparison]]] = {}
+    for c in comparisons:
+        roles = groups.setdefault((c.figure.source, c.figure.quantity), {r: [] for r in ROLES})
+        roles[c.figure.role].append(c)
+    rows = [
+        [*key, role, str(found.figures), f"{found.mean:.2f}%", f"{found.worst:.2f}%"]
+        for key, roles in groups.items()
+        for role, own in roles.items()
+        if (found := errors(own))
+    ]
     header = ["source", "quantity", "role", "figures", "mean error", "worst"]
     return Grid("Errors against the published figures", header, rows, keys=3)
 
@@ -71,7 +66,10 @@ def _listing(results: Results, study: Study, labels: Labels) -> Grid:
 def _pivot(results: Results, table: Table, study: Study | None, labels: Labels) -> Grid:
     rows = rows_for(results, table, study, [*table.rows, *table.columns])
     comparisons = results.beside(study) if study and not table.studies else results.comparisons
-    beside = {(id(row), c.figure.quantity): c for c in comparisons for row in c.rows}
+    beside: dict[tuple[int, str], list[Comparison]] = {}
+    for comparison in comparisons:
+        for row in comparison.rows:
+            beside.setdefault((id(row), comparison.figure.quantity), []).append(comparison)
     lines, columns = grouped(rows, table.rows), list(grouped(rows, table.columns))
     header = [*table.rows]
     for column in columns[:_MOST_COLUMNS]:
@@ -88,9 +86,11 @@ def _pivot(results: Results, table: Table, study: Study | None, labels: Labels) 
             [labels.value(name, value) for name, value in zip(table.rows, key, strict=True)]
         )
         for column in columns[:_MOST_COLUMNS]:
+            runs = cells.get(column, [])
             for value in table.values:
-                body[-1].append(_cell(cells.get(column, []), value, beside, notes))
-            body[-1][-1] += _marks(cells.get(column, []), notes)
+                text = _winners(runs, value, notes) if value in table.best else None
+                body[-1].append(text or _cell(runs, value, beside, notes))
+            body[-1][-1] += _marks(runs, notes)
     for most, found, noun in ((MOST_ROWS, lines, "rows"), (_MOST_COLUMNS, columns, "columns")):
         if len(found) > most:
             notes[first_of(most, len(found), noun)] = None
@@ -100,18 +100,45 @@ def _pivot(results: Results, table: Table, study: Study | None, labels: Labels) 
     return Grid(title, header, body, list(notes), len(table.rows))
 
 
+def _winners(rows: list[Row], column: str, notes: dict[str, None]) -> str:
+    names = [shown(column, name) for name in dict.fromkeys(row.get(column) for row in rows)]
+    if names[1:]:
+        notes["= joins settings that tie"] = None
+    return " = ".join(name or "none" for name in names)
+
+
+def _beside(comparison: Comparison, notes: dict[str, None]) -> str:
+    """In the column's own unit, as the cells without a figure are, whatever the source's."""
+    figure, column = comparison.figure, comparison.figure.quantity
+    published, simulated = (
+        "–"
+        if value is None
+        else f"×{number(value * UNITS[figure.unit])}"
+        if figure.relative_to
+        else shown(column, value * UNITS[figure.unit])
+        for value in (figure.value, comparison.simulated)
+    )
+    ratio = "".join(f"; × is the ratio to {k} = {v}" for k, v in figure.relative_to.items())
+    notes[f"{column}: published / simulated (error){ratio}"] = None
+    error = f" ({percent(comparison.error_percent)})" if figure.value else ""
+    return f"{published} / {simulated}{error}"
+
+
 def _cell(
-    rows: list[Row], column: str, beside: dict[tuple[int, str], Comparison], notes: dict[str, None]
+    rows: list[Row],
+    column: str,
+    beside: dict[tuple[int, str], list[Comparison]],
+    notes: dict[str, None],
 ) -> str:
     values = [row[column] for row in rows if row.get(column) is not None]
-    comparison = beside.get((id(rows[0]), column)) if rows else None
-    if comparison and comparison.simulated is not None:
-        figure = comparison.figure
-        unit = f", in {figure.unit}" if figure.unit else ""
-        ratio = "".join(f", over its value at {k} = {v}" for k, v in figure.relative_to.items())
-        notes[f"{column}: published / simulated (error){unit}{ratio}"] = None
-        error = f" ({percent(comparison.error_percent)})" if figure.value else ""
-        return f"{number(figure.value) or '–'} / {number(comparison.simulated)}{error}"
+    # A figure stands for a cell only if it is about all of the cell's runs.
+    figures = [
+        _beside(comparison, notes)
+        for comparison in (beside.get((id(rows[0]), column), []) if rows else [])
+        if comparison.simulated is not None and set(map(id, rows)) <= set(map(id, comparison.rows))
+    ]
+    if figures:
+        return "; ".join(dict.fromkeys(figures))
     numbers = [v for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
     if len(set(numbers)) > 1:
         notes["median [least – most] over seeds, or over other settings"] = None

@@ -12,15 +12,17 @@ from paramsim.studies.validation import Check
 def validation_grids(checks: Sequence[Check]) -> list[Grid]:
     """A table for each source and role, and then the mean and worst errors."""
     header = ["study", "where", "quantity", "published", "simulated", "error", "bound"]
-    grids = []
-    for source in dict.fromkeys(check.comparison.figure.source for check in checks):
-        for role in ROLES:
-            figures = ((check, check.comparison.figure) for check in checks)
-            rows = [
-                _line(c) for c, figure in figures if (figure.source, figure.role) == (source, role)
-            ]
-            if rows:
-                grids.append(Grid(f"{source or 'No source'} ({role})", header, rows, keys=3))
+    sources: dict[str, dict[str, list[list[str]]]] = {}
+    for check in checks:
+        figure = check.comparison.figure
+        roles = sources.setdefault(figure.source, {role: [] for role in ROLES})
+        roles[figure.role].append(_line(check))
+    grids = [
+        Grid(f"{source or 'No source'} ({role})", header, rows, keys=3)
+        for source, roles in sources.items()
+        for role, rows in roles.items()
+        if rows
+    ]
     return [*grids, accuracy_grid([check.comparison for check in checks])]
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Generic, TypeVar
 
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.experiment import Experiment, Study
 from paramsim.specs.figures import Plot, Table, View
 from paramsim.specs.reading.yaml_reader import Key
-from paramsim.studies.columns import Row, select
+from paramsim.studies.columns import Row, grouped, select, settings_of
 from paramsim.studies.experiment import Results
 
 T = TypeVar("T")
@@ -51,29 +50,11 @@ def studies_for(experiment: Experiment, view: View, study: Study | None) -> list
     return [other for other in experiment.studies if other.name.lower() in view.studies]
 
 
-def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Cell, ...], list[Row]]:
-    groups: dict[tuple[Cell, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row.get(key) for key in keys), []).append(row)
-    return groups
-
-
 def spread(items: Sequence[T], most: int) -> list[T]:
     """At most so many, evenly spaced, with the first and the last."""
     if len(items) <= most:
         return list(items)
     return [items[round(i * (len(items) - 1) / max(most - 1, 1))] for i in range(most)]
-
-
-def telling_apart(rows: Sequence[Row], given: Sequence[str], keys: Iterable[str]) -> list[str]:
-    """Those of `keys` that separate rows which the `given` keys, and earlier ones, do not."""
-    found: list[str] = []
-    groups = len(grouped(rows, given))
-    for key in keys:
-        if (finer := len(grouped(rows, [*given, *found, key]))) > groups:
-            found.append(key)
-            groups = finer
-    return found
 
 
 def pace_column(row: Row) -> str:
@@ -98,11 +79,32 @@ def ranked(rows: Sequence[Row], keys: Sequence[str]) -> list[tuple[float, list[R
     return sorted(settings, key=lambda setting: setting[0])
 
 
+def winners(rows: Sequence[Row], keys: Sequence[str]) -> list[list[Row]]:
+    """The fastest setting of `keys`, or all that tie for it, or none if no run succeeded."""
+    settings = ranked(rows, keys)
+    return [group for time, group in settings if time == settings[0][0] < math.inf]
+
+
 def rows_for(results: Results, view: View, study: Study | None, axes: Sequence[str]) -> list[Row]:
-    """`axes` are the columns that the view lays out. With `best`, each place keeps one setting."""
+    """`axes` are the columns that the view lays out. With `best`, each place keeps its winners."""
     names = {chosen.name for chosen in studies_for(results.plan.experiment, view, study)}
     rows = select((row for row in results.rows if row["study"] in names), view.where)
     if not view.best:
         return rows
-    places = grouped(rows, [axis for axis in axes if axis not in view.best])
-    return [row for place in places.values() for row in ranked(place, view.best)[0][1]]
+    places = grouped(rows, [axis for axis in axes if axis not in view.best]).values()
+    return [row for place in places for row in _best(place, view.best)]
+
+
+def _best(place: list[Row], keys: Sequence[str]) -> list[Row]:
+    """A place without a winner keeps only its statuses, and names no setting."""
+    if found := winners(place, keys):
+        return [row for group in found for row in group]
+    troubles = {row["status"]: row for row in reversed(place) if row["status"] != "ok"}
+    return [
+        {key: row[key] if key not in keys and key in _unmeasured(row) else None for key in row}
+        for row in troubles.values()
+    ]
+
+
+def _unmeasured(row: Row) -> list[str]:
+    return [*settings_of(row), "status", "reason", "baseline"]

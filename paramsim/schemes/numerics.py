@@ -10,14 +10,15 @@ _ALWAYS_FITS = 2**26
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def require_memory(values: float) -> None:
+def require_memory(
+    values: float, fix: str = "Run without numerics, or use a smaller network or batch."
+) -> None:
     """Refuse numerics that would hold more float64 values than there is room for."""
     needed = 8 * values
     if needed > _ALWAYS_FITS and needed > (available := available_memory()):
         raise NotApplicable(
             f"the numerics would need about {SIZE.format(needed, 3)} of memory, and this computer "
-            f"has {SIZE.format(available, 3)} free. Run without numerics, "
-            "or use a smaller network or batch."
+            f"has {SIZE.format(available, 3)} free. {fix}"
         )
 
 

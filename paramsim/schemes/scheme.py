@@ -37,11 +37,12 @@ class Outcome:
     work: Work | None  # what a sequential run would do for the same result
     updates: int
     patterns: int  # presented in all those updates
-    k: int  # the batch really used, which a scheme may have to raise
+    k: int | None = None  # the batch really used, which a scheme may have to raise
     status: str = "ok"  # or "out-of-memory" or "failed", for a run that still has a time
     reason: str = ""
     max_weight_error: float | None = None
     fields: Mapping[str, Cell] = field(default_factory=dict)  # the scheme's own result columns
+    warning: str = ""
 
 
 def _defaults_only(job: Job[Any, Any, Any]) -> Iterable[dict[str, Cell]]:

@@ -14,6 +14,8 @@ from paramsim.schemes.scheme import Cell, Job, Outcome
 from paramsim.specs.workloads.backprop import Backprop
 from paramsim.work import Count, Floats
 
+_SAMPLE = 4  # patterns that show whether training has diverged
+
 
 class Local(Protocol):
     """What one node holds when the numerics are on."""
@@ -49,15 +51,19 @@ def whole_run(
     status, reason = memory
     progress = learn(workload.start(job.seed), goal, workload.k).progress if goal else None
     updates = progress.updates if progress else workload.updates
-    usage, error = _learn(job, words, locals, update, progress) if job.numerics else (None, None)
+    usage, error, failure = None, None, ""
+    if job.numerics:
+        usage, error, failure = _learn(job, words, locals, update, progress)
     usage = (usage or update(None)).times(updates)
     work = workload.network.work() * (updates * workload.k)
     if progress:
         usage, work = usage.then(check().times(progress.checks)), progress.work(workload.network)
         fields = {**fields, "converged": progress.converged, "passes": progress.passes}
         fields |= {"iterations": progress.iterations}
-        if status == "ok" and not progress.converged:
-            status, reason = "failed", progress.failure
+        failure = progress.failure or failure
+    if failure:
+        status = "failed" if status == "ok" else status
+        reason = f"{reason} Besides, {failure}" if reason else failure
     patterns = updates * workload.k
     return Outcome(usage, work, updates, patterns, workload.k, status, reason, error, fields)
 
@@ -68,8 +74,8 @@ def _learn(
     locals: Callable[[Training], Sequence[L]],
     update: Callable[[Sequence[L] | None], Usage],
     progress: Progress | None,
-) -> tuple[Usage | None, float]:
-    """Really train. Returns an update's usage, and the difference from sequential training."""
+) -> tuple[Usage | None, float, str]:
+    """Really train. Gives an update's usage, the weights' error, and any failure."""
     workload = job.workload
     require_memory(np.sum(np.broadcast_to(words, job.p), dtype=float) + reference_values(workload))
     require_patience(progress.updates if progress else workload.updates, job.p)
@@ -88,7 +94,18 @@ def _learn(
             usage = update(nodes)
         expected = training.sequential(batches())
         errors = [largest_difference(n.weights, n.parts(expected)) for n in nodes if n.weights]
-    return usage, float(np.max(errors))
+    error = float(np.max(errors))
+    return usage, error, failure_of(training, expected, error)
+
+
+def failure_of(training: Training, expected: list[Floats], error: float) -> str:
+    """Why a run with numerics failed, from the reference's weights and the scheme's error."""
+    sample = training.patterns.batch(0, min(len(training.patterns.inputs), _SAMPLE))
+    if diverged := training.divergence(expected, sample):
+        return diverged
+    if not np.isfinite(error):
+        return "the scheme's weights are not finite, though those of sequential training are."
+    return ""
 
 
 def reference_values(workload: Backprop) -> float:

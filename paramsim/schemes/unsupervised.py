@@ -8,11 +8,15 @@ import numpy as np
 from paramsim.engine.usage import Usage
 from paramsim.neural.data import DATA_SETS
 from paramsim.neural.training import largest_difference
-from paramsim.neural.unsupervised import Batch, Learned
+from paramsim.neural.unsupervised import Batch, Learned, Model
 from paramsim.schemes.numerics import require_memory, require_patience
 from paramsim.schemes.scheme import Cell, Job, Outcome
 from paramsim.specs.workloads.unsupervised import Unsupervised
 from paramsim.work import Floats
+
+
+def model_of(job: Job[Any, Unsupervised, Any]) -> Model:
+    return job.workload.learner() if job.numerics else job.workload.network
 
 
 def outcome(
@@ -27,7 +31,7 @@ def outcome(
 
     `parts` is how many nodes or tasks it keeps apart, each with a batch of its own.
     """
-    workload, model = job.workload, job.workload.network
+    workload, model = job.workload, model_of(job)
     usage, presented = update.times(workload.updates), workload.updates * workload.k
     error = quality = None
     if job.numerics:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from paramsim.specs.machines.machine import Costs
+from paramsim.specs.reading.fields import Within
 from paramsim.specs.reading.units import Dimension
 
 
 class Quantity(NamedTuple):
     value: float  # in seconds and bytes
     dimension: Dimension | None
+    limits: Within = Within(0)
 
     def text(self, digits: int = 4) -> str:
         if self.dimension is None:
@@ -31,7 +33,8 @@ def quantities(model: BaseModel, prefix: str = "") -> dict[str, Quantity]:
             field = type(model).model_fields[name]
             marks = [*field.metadata, *_annotations(field.annotation)]
             dimension = next((mark for mark in marks if isinstance(mark, Dimension)), None)
-            found[prefix + name] = Quantity(value, dimension)
+            limits = next((mark for mark in marks if isinstance(mark, Within)), Within(0))
+            found[prefix + name] = Quantity(value, dimension, limits)
     return found
 
 

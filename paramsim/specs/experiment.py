@@ -1,6 +1,7 @@
 """The file of an experiment: studies, each a sweep over settings."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,18 @@ from paramsim.specs.reading.document import Document, Place
 from paramsim.specs.reading.fields import FileSpec, Flag, Name, OneOf, Spec, Text
 from paramsim.specs.reading.files import open_document
 from paramsim.specs.reading.yaml_reader import Key
-from paramsim.specs.settings import ENGINES, PLAIN_KEYS, ROOTS, Setting, Settings, distinct, flatten
+from paramsim.specs.settings import (
+    ENGINES,
+    PLAIN_KEYS,
+    ROOTS,
+    Setting,
+    Settings,
+    distinct,
+    flatten,
+    without,
+)
+
+_SPACED = re.compile(r"[1-9]\d{0,2}( [1-9]\d\d)+")
 
 
 class StudyFile(Spec):
@@ -72,6 +84,11 @@ class Study:
     def schemes(self) -> list[Setting]:
         settings = [part["scheme"] for part in (self.fixed, *self.cases) if "scheme" in part]
         return distinct([*settings, *self.axes.get("scheme", [])])
+
+    @property
+    def typed_axes(self) -> list[str]:
+        """The keys that --set sweeps, of which the file's published figures cannot know."""
+        return [key for key, values in self.axes.items() if values[0].place.line is None]
 
     @property
     def varied(self) -> list[str]:
@@ -131,6 +148,8 @@ def _study(document: Document, levels: list[tuple[Key, StudyFile]], overrides: S
     def claim(keys: Any) -> None:
         for key in keys:
             axes.pop(key, None)
+            for above in [above for above in axes if key.startswith(f"{above}.")]:
+                axes[above] = [without(key, above, setting) for setting in axes[above]]
             for earlier in (fixed, *cases):
                 earlier.pop(key, None)
 
@@ -178,6 +197,13 @@ def _settings(document: Document, at: Key, values: dict[str, Any]) -> Settings:
 
 
 def _axis(document: Document, at: Key | None, key: str, setting: Setting) -> list[Setting]:
+    values = setting.value if isinstance(setting.value, list) else [setting.value]
+    if key != "workload.layers" and len(values) == 1 and _SPACED.fullmatch(text := str(values[0])):
+        raise setting.place.error(
+            key,
+            f"{quoted(text)} could be one number or several. Write {text.replace(' ', '')} or "
+            f"[{text.replace(' ', ', ')}].",
+        )
     if not isinstance(setting.value, list):
         return [setting]
     if not setting.value:

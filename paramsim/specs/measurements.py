@@ -11,7 +11,7 @@ from paramsim.specs.settings import Setting, Settings, flatten
 
 QUANTITIES = ("time_s", "speedup")
 _REQUIRED = ("workload", "scheme", "p")
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "date")
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "date")
 
 
 class Measurement(NamedTuple):
@@ -51,6 +51,6 @@ def _measurement(record: Record) -> Measurement:
         )
     settings: Settings = {}
     for column, cell in cells.items():
-        if column not in (*QUANTITIES, *_REMARKS, "machine"):
+        if column not in (*QUANTITIES, *REMARKS, "machine"):
             settings |= flatten(column, cell, place)
     return Measurement(place, settings, quantity, value)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from paramsim.errors import quoted, suggest
 from paramsim.specs.experiment import Experiment
+from paramsim.specs.measurements import REMARKS
 from paramsim.specs.reading import catalogue, units
 from paramsim.specs.reading.document import Place
 from paramsim.specs.reading.fields import choice
@@ -16,7 +17,7 @@ UNITS = {"": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "%": 1e-2, "1/s": 1.0, "mill
 ROLES = ("fitted", "held-out", "calculated")
 
 _REQUIRED = ("study", "quantity", "published")
-_OPTIONAL = ("unit", "role", "bound_percent", "relative_to", "source", "note")
+_OPTIONAL = ("unit", "role", "bound_percent", "relative_to", "source", *REMARKS)
 
 
 class Figure(NamedTuple):
@@ -37,9 +38,8 @@ def read_published(experiment: Experiment) -> list[Figure]:
     reference, place = experiment.spec.published, experiment.document.place("published")
     if reference is None:
         return []
-    path = catalogue.existing_file(reference, place.folder) or catalogue.existing_file(
-        reference, catalogue.ROOT / "experiments"
-    )
+    own = catalogue.existing_file(reference, place.folder)
+    path = own or catalogue.existing_file(reference, catalogue.ROOT / "experiments")
     if path is None:
         raise place.error("published", f"there is no file {quoted(reference)}. Check the path.")
     studies = {study.name.lower(): study.name for study in experiment.studies}
@@ -47,29 +47,32 @@ def read_published(experiment: Experiment) -> list[Figure]:
     if figures and not any(figure.study in studies for figure in figures):
         first = figures[0]
         raise first.place.error("study", f"there is no such study. {suggest(first.study, studies)}")
-    # A copy of an experiment may keep only some of its studies.
-    return [f._replace(study=studies[f.study]) for f in figures if f.study in studies]
+    if own is None:  # a copy of a bundled experiment may keep only some of its studies
+        figures = [figure for figure in figures if figure.study in studies]
+    return [figure._replace(study=studies.get(figure.study, figure.study)) for figure in figures]
 
 
 def _figure(record: Record) -> Figure:
     cells, place = record.cells, record.place
 
-    def number(column: str) -> float | None:
-        return Setting(cells[column], place).read(column, units.number) if column in cells else None
+    def number(column: str, is_percent: bool) -> float | None:
+        parse = units.percentage if is_percent else units.number
+        return Setting(cells[column], place).read(column, parse) if column in cells else None
 
     for column in ("study", "quantity"):
         if column not in cells:
             raise place.error(column, "is empty. Fill it in.")
     key, _, value = cells.get("relative_to", "").partition("=")
+    unit = Setting(cells.get("unit", ""), place).read("unit", choice(UNITS))
     return Figure(
         place,
         cells["study"].lower(),
         {name: cell for name, cell in cells.items() if name not in _REQUIRED + _OPTIONAL},
         cells["quantity"].lower(),
-        Setting(cells.get("unit", ""), place).read("unit", choice(UNITS)),
-        number("published"),
+        unit,
+        number("published", is_percent=unit == "%"),
         Setting(cells.get("role", "held-out"), place).read("role", choice(ROLES)),
-        number("bound_percent"),
+        number("bound_percent", is_percent=True),
         {key.strip().lower(): value.strip()} if key else {},
         cells.get("source", ""),
         cells.get("note", ""),

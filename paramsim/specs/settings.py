@@ -56,6 +56,26 @@ def flatten(key: object, value: Any, place: Place) -> Settings:
     return {name: Setting(value, place)}
 
 
+def without(key: str, above: str, setting: Setting) -> Setting:
+    """A swept mapping less one key below it, which a later setting gives."""
+    if not isinstance(setting.value, dict) or "value" in setting.value:
+        return setting
+    below = flatten(above, setting.value, setting.place)
+    kept = {name.removeprefix(f"{above}."): s.value for name, s in below.items() if name != key}
+    return setting._replace(value=kept)
+
+
+def expanded(settings: Settings) -> Settings:
+    """A swept mapping changes its own keys alone, as it does under `set`."""
+    if not any(isinstance(setting.value, dict) for setting in settings.values()):
+        return settings
+    parts = (
+        flatten(key, *setting) if "." in key else {key: setting}
+        for key, setting in settings.items()
+    )
+    return {key: setting for part in parts for key, setting in part.items()}
+
+
 def from_python(values: Mapping[str, Any], source: str) -> Settings:
     place = Place(source, trusted=True)
     settings: Settings = {}

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from paramsim.errors import InputError, NotApplicable, suggest
+from paramsim.errors import InputError, quoted, suggest
 from paramsim.specs.constants import Quantity, quantities
 from paramsim.specs.experiment import open_experiment
 from paramsim.specs.machines.machine import Machine, Tie
@@ -19,14 +19,19 @@ from paramsim.specs.reading import units
 from paramsim.specs.reading.document import Place
 from paramsim.specs.settings import Loaded, Loader, Setting, Settings, distinct
 from paramsim.studies import fitting
-from paramsim.studies.columns import select
+from paramsim.studies.columns import Row, differing
+from paramsim.studies.comparison import Matcher, ambiguity
 from paramsim.studies.point import Resolver
-from paramsim.studies.simulation import describe, simulate
+from paramsim.studies.simulation import describe, row_for
+from paramsim.studies.sweeps.sweep import Sweep
 from paramsim.work import Floats, Ints
 
 # Time is linear in the reciprocals of these, which is what makes the fit quick and sure.
 _RATES = (units.BANDWIDTH, units.FLOP_RATE)
-_FIRST_GUESS = {units.TIME: 1e-6, units.BANDWIDTH: 1e-9}  # where the file has none to start from
+_TYPICAL = {units.TIME: 1e-6, units.BANDWIDTH: 1e-9, units.FLOP_RATE: 1e-12}
+_TINY = 1e-29  # the least number that a file can hold, nearly
+_WORTH_PROCESSES = 200  # runs at once
+_MOST_WARNINGS = 8
 
 
 class Fitted(NamedTuple):
@@ -64,14 +69,32 @@ def from_recipe(machine: Setting, start: Settings | None = None, leave_out: bool
     experiment = open_experiment(recipe.experiment, {}, place)
     resolver, measurements = Resolver(), []
     figures = [f for f in read_published(experiment) if f.role == "fitted" and f.value is not None]
+    names = [study.name.lower() for study in experiment.studies]
+    for name in (name for name in recipe.studies if name not in names):
+        raise loaded.document.error(
+            ("calibration", "studies"), f"there is no study {quoted(name)}. {suggest(name, names)}"
+        )
+    for figure in (figure for figure in figures if figure.study.lower() not in names):
+        if not recipe.studies:
+            raise figure.place.error(
+                "study", f"there is no such study. {suggest(figure.study, names)}"
+            )
     for study in experiment.studies:
         if recipe.studies and study.name.lower() not in recipe.studies:
             continue
-        points = [(s, describe(resolver.point(s, beside=study.schemes))) for s in study.points()]
+        points = list(study.points())
+        rows = [describe(resolver.point(s, study.name, beside=study.schemes)) for s in points]
+        matcher, settings_for = Matcher(rows), dict(zip(map(id, rows), points, strict=True))
         for figure in (figure for figure in figures if figure.study == study.name):
-            settings = next((s for s, row in points if select([row], figure.where)), None)
-            if settings is None:
-                raise figure.place.error("", f"no point of the study {study.name} matches this.")
+            if fault := matcher.fault(figure, ()):
+                raise figure.place.error(*fault)
+            if differing(found := matcher.rows(figure)):
+                raise ambiguity(figure, found)
+            if figure.relative_to:
+                raise figure.place.error(
+                    "relative_to", "a ratio cannot be fitted. Change its role."
+                )
+            settings = settings_for[id(found[0])]
             value = (figure.value or 0) * UNITS[figure.unit]
             group = figure.where.get(recipe.leave_out or "", "")
             measurements.append(Measurement(figure.place, settings, figure.quantity, value, group))
@@ -87,7 +110,7 @@ def from_data(machine: Setting, path: Path, keys: Sequence[str], allow_code: boo
 
 
 class _Problem:
-    """The solver sees each constant as a multiple of its first value, and a rate as a time."""
+    """The solver sees costs: a rate is the time for one byte or one operation."""
 
     def __init__(
         self,
@@ -112,53 +135,88 @@ class _Problem:
             if tie.to not in keys:
                 raise tie_place.error(tie.to, f"is not fitted. {suggest(tie.to, keys)}")
         self._keys = list(keys)
-        self._units = np.array([self._unit(self._known[key]) for key in keys])
+        self._tried: set[Place] = set()
+        self._warned: dict[str, Place] = {}
 
-    @staticmethod
-    def _unit(quantity: Quantity) -> float:
-        value, dimension = quantity
-        cost = 1 / value if dimension in _RATES else value
-        return (
-            cost if 0 < cost < math.inf else _FIRST_GUESS.get(dimension, 1.0) if dimension else 1.0
-        )
+    def _problem(self) -> fitting.Problem:
+        starts, typical, least, most = np.zeros((4, len(self._keys)))
+        for i, key in enumerate(self._keys):
+            value, dimension, limits = self._known[key]
+            tied = [(self._known[k].limits, t.times) for k, t in self._ties.items() if t.to == key]
+            least[i] = max([limits.least, *(its.least / times for its, times in tied if times)])
+            most[i] = min([limits.most, *(its.most / times for its, times in tied if times)])
+            starts[i] = 1 / value if dimension in _RATES else value
+            typical[i] = _TYPICAL.get(dimension, 1.0) if dimension else 1.0
+            if starts[i] == math.inf:
+                raise InputError(
+                    f"{key} is unlimited, and a fit cannot start there. Give it a size."
+                )
+        return fitting.Problem(self._residuals, np.clip(starts, least, most), typical, least, most)
 
-    def _quantity(self, index: int, multiple: float) -> Quantity:
-        dimension, cost = (
-            self._known[self._keys[index]].dimension,
-            float(multiple * self._units[index]),
-        )
-        if dimension in _RATES:
-            return Quantity(1 / max(cost, 1e-29), dimension)
-        return Quantity(cost if multiple > 1e-7 else 0.0, dimension)
+    def _quantity(self, key: str, cost: float) -> Quantity:
+        known, cost = self._known[key], float(cost)
+        if known.dimension in _RATES:
+            return known._replace(value=1 / max(cost, _TINY))
+        value = min(max(cost, known.limits.least), known.limits.most)
+        return known._replace(value=value if value > _TINY else 0.0)
 
-    def _constants(self, multiples: Floats) -> dict[str, Quantity]:
-        found = {key: self._quantity(i, multiples[i]) for i, key in enumerate(self._keys)}
+    def _constants(self, costs: Floats) -> dict[str, Quantity]:
+        found = {key: self._quantity(key, costs[i]) for i, key in enumerate(self._keys)}
         return found | {
-            key: Quantity(found[tie.to].value * tie.times, self._known[key].dimension)
+            key: self._known[key]._replace(value=found[tie.to].value * tie.times)
             for key, tie in self._ties.items()
         }
 
-    def residuals(self, multiples: Floats, rows: Ints) -> Floats:
+    def _residuals(self, costs: Floats, rows: Ints) -> Floats:
         place = Place("the fit")
         trial = {
-            f"machine.{k}": Setting(q.text(15), place)
-            for k, q in self._constants(multiples).items()
+            f"machine.{k}": Setting(q.text(15), place) for k, q in self._constants(costs).items()
         }
         chosen = [self._measurements[row] for row in rows]
-        return np.array([math.log(self._simulated(m, trial) / m.value) for m in chosen])
-
-    def _simulated(self, measurement: Measurement, trial: Settings) -> float:
-        settings = measurement.settings | self._machine | trial
-        point = self._resolver.point(settings, beside=self._schemes)
         try:
-            rows = [simulate(seeded).row for seeded in point.seeded()]
-        except NotApplicable as error:
-            raise measurement.place.error("", str(error)) from None
-        values = [v for row in rows if isinstance(v := row.get(measurement.quantity), int | float)]
-        if not values or median(values) <= 0:
-            cause = rows[0]["reason"] or "it takes no time. Give the machine a cost above 0."
-            raise measurement.place.error(measurement.quantity, f"cannot be simulated: {cause}")
-        return median(values)
+            self._resolver.loader.machine(self._machine | trial)
+        except InputError:  # the fit's own doing, such as a word of 0 bytes
+            return np.full(len(rows), np.inf)
+        runs = self._runs(chosen, trial)
+        return np.array([self._residual(*pair) for pair in zip(chosen, runs, strict=True)])
+
+    def _residual(self, measurement: Measurement, runs: list[Row]) -> float:
+        """A measurement that has once been simulated is not at fault if a later trial fails."""
+        place, quantity = measurement.place, measurement.quantity
+        values = [value for row in runs if isinstance(value := row.get(quantity), int | float)]
+        value = median(values) if values else 0
+        if place not in self._tried:
+            if runs[0]["status"] == "not-applicable":
+                raise place.error("", str(runs[0]["reason"]))
+            if value <= 0:
+                cause = (
+                    runs[0]["reason"]
+                    or "it gives no value above 0. Give the machine a cost above 0."
+                )
+                raise place.error(quantity, f"cannot be simulated: {cause}")
+            self._tried.add(place)
+            if remark := runs[0]["warning"] or (
+                runs[0]["status"] == "failed" and runs[0]["reason"]
+            ):
+                self._warned.setdefault(str(remark), place)
+        return math.log(value / measurement.value) if value > 0 else math.inf
+
+    def _runs(self, measurements: Sequence[Measurement], trial: Settings) -> list[list[Row]]:
+        """Each one's rows, by seed. Repeats of a measurement share them."""
+        keys = [repr([(k, s.value) for k, s in m.settings.items()]) for m in measurements]
+        points = {}
+        for key, measurement in dict(zip(keys, measurements, strict=True)).items():
+            settings = measurement.settings | self._machine | trial
+            point = self._resolver.point(settings, beside=self._schemes)
+            own = {path: name for path, name in point.expected.items() if name not in trial}
+            points[key] = replace(
+                point, expected={} if measurement.place in self._tried else own
+            ).seeded()
+        everything = [point for seeded in points.values() for point in seeded]
+        many = len(everything) >= _WORTH_PROCESSES
+        rows = iter(Sweep(jobs=None)(everything) if many else map(row_for, everything))
+        runs = {key: [next(rows) for _ in seeded] for key, seeded in points.items()}
+        return [runs[key] for key in keys]
 
     def fit(self, source: str, leave_out: bool, spare: int) -> Fit:
         measurements, count = self._measurements, len(self._keys)
@@ -168,12 +226,15 @@ class _Problem:
                 f"Give at least {count + spare}, or fit fewer constants."
             )
         rows = np.arange(len(measurements))
-        solution = fitting.solve(self.residuals, np.ones(count), rows)
-        names = np.array([m.group or f"#{i}" for i, m in enumerate(measurements)])
-        groups = [rows[names == name] for name in dict.fromkeys(names)]
+        problem = self._problem()
+        solution = problem.solve(rows)
+        members: dict[str | int, list[int]] = {}
+        for index, measurement in enumerate(measurements):
+            members.setdefault(measurement.group or index, []).append(index)
+        groups = list(map(np.array, members.values()))
         held: list[float | None] = [None] * len(rows)
         if leave_out and len(rows) - max(map(len, groups)) >= count:
-            held = (100 * np.expm1(fitting.left_out(self.residuals, solution, groups))).tolist()
+            held = (100 * np.expm1(problem.left_out(solution, groups))).tolist()
         residuals = [
             Residual(m, m.value * math.exp(error), 100 * math.expm1(error), without)
             for m, error, without in zip(measurements, solution.residuals, held, strict=True)
@@ -188,7 +249,7 @@ class _Problem:
         for i, (key, width) in enumerate(zip(self._keys, solution.half_widths(), strict=True)):
             interval = None
             if width is not None:
-                ends = [self._quantity(i, solution.values[i] + d).value for d in (-width, width)]
+                ends = [self._quantity(key, solution.values[i] + d).value for d in (-width, width)]
                 interval = min(ends), max(ends)
             fitted[key] = Fitted(constants[key], interval)
         for key, tie in self._ties.items():
@@ -196,7 +257,13 @@ class _Problem:
         return fitted
 
     def _warnings(self, solution: fitting.Solution) -> list[str]:
-        warnings = []
+        warnings = [f"{place}: {text}" for text, place in self._warned.items()][:_MOST_WARNINGS]
+        for key, (value, _, limits) in self._constants(solution.values).items():
+            if value == limits.most:
+                warnings.append(
+                    f"{key} is at its limit of {value:g}, and the data ask for more. Another "
+                    "constant may be too slow: fit that one too."
+                )
         if len(self._keys) > 1 and solution.scale_is_free():
             warnings.append(
                 "The common scale of these constants is undetermined: speedups fix only their "

@@ -1,7 +1,10 @@
 """The columns of a result, and how their values are compared with what a file says."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import product, takewhile
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel
@@ -16,6 +19,7 @@ WHAT_RAN = ("study", "machine", "workload", "scheme", "p", "k", "seed")
 MEASURED = (
     "status",
     "reason",
+    "warning",
     "engine",
     "baseline",
     "updates",
@@ -67,27 +71,80 @@ def cell_of(roots: Mapping[str, Any], key: str) -> Cell:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def same(cell: Cell, written: Any) -> bool:
-    """Whether a result's cell is the value that a file gives as text."""
-    if isinstance(cell, bool):
-        readers: list[Any] = [boolean]
-    elif isinstance(cell, int | float):
-        readers = [units.number, *(dimension.parse for dimension in units.DIMENSIONS)]
-    else:
-        return str(cell).lower() == str(written).strip().lower()
-    for read in readers:
-        try:
-            return math.isclose(read(written), cell, rel_tol=1e-12)
-        except ValueError:
-            continue
-    return False
+def settings_of(row: Row) -> list[str]:
+    """The columns that say what ran, the seed aside."""
+    return [key for key in takewhile("status".__ne__, row) if key != "seed"]
+
+
+def differing(rows: Sequence[Row]) -> list[str]:
+    """The settings that tell these rows apart."""
+    keys = dict.fromkeys(key for row in rows for key in settings_of(row)) if rows[1:] else {}
+    return telling_apart(rows, [], keys)
+
+
+def grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Cell, ...], list[Row]]:
+    groups: dict[tuple[Cell, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row.get(key) for key in keys), []).append(row)
+    return groups
+
+
+def telling_apart(rows: Sequence[Row], given: Sequence[str], keys: Iterable[str]) -> list[str]:
+    """Those of `keys` that separate rows which the `given` keys, and earlier ones, do not."""
+    found: list[str] = []
+    groups = len(grouped(rows, given))
+    for key in keys:
+        if (finer := len(grouped(rows, [*given, *found, key]))) > groups:
+            found.append(key)
+            groups = finer
+    return found
 
 
 def select(rows: Iterable[Row], where: Mapping[str, Any]) -> list[Row]:
     """The rows that have, for each key, the value or one of the list of values."""
-    wanted = {key: value if isinstance(value, list) else [value] for key, value in where.items()}
-    return [
-        row
-        for row in rows
-        if all(any(same(row.get(key), v) for v in values) for key, values in wanted.items())
-    ]
+    wanted = {key: _meanings(value) for key, value in where.items()}
+    return [row for row in rows if all(_plain(row.get(k)) in cells for k, cells in wanted.items())]
+
+
+class Index:
+    """For many selections from the same rows."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self.columns = dict.fromkeys(key for keys in {tuple(r): None for r in rows} for key in keys)
+        self._tables: dict[tuple[str, ...], dict[tuple[Hashable, ...], list[Row]]] = {}
+        self._cells: dict[str, set[Hashable]] = {}
+
+    def select(self, where: Mapping[str, str]) -> list[Row]:
+        if (keys := tuple(where)) not in self._tables:
+            table = self._tables[keys] = {}
+            for row in self._rows:
+                table.setdefault(tuple(_plain(row.get(key)) for key in keys), []).append(row)
+            self._cells |= {key: {cells[i] for cells in table} for i, key in enumerate(keys)}
+        wanted = product(*(_meanings(value) & self._cells[key] for key, value in where.items()))
+        return [
+            row for cells in sorted(wanted, key=repr) for row in self._tables[keys].get(cells, ())
+        ]
+
+
+def _plain(cell: Cell) -> Hashable:
+    """A cell in a form that equals one of the meanings of the text that a file gives for it."""
+    if isinstance(cell, bool):
+        return (cell,)  # which, unlike True, is not 1
+    return float(f"{cell:.12g}") if isinstance(cell, int | float) else str(cell).lower()
+
+
+def _meanings(written: Any) -> frozenset[Hashable]:
+    values = written if isinstance(written, list) else [written]
+    return frozenset().union(*(_readings(str(value)) for value in values))
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str) -> set[Hashable]:
+    found: set[Hashable] = {text.strip().lower()}
+    with suppress(ValueError):
+        found.add(_plain(boolean(text)))
+    for read in (units.share, *(dimension.parse for dimension in units.DIMENSIONS)):
+        with suppress(ValueError):
+            return found | {_plain(read(text))}
+    return found

@@ -1,9 +1,12 @@
-"""Least squares on relative errors, with intervals and a test of what the data can tell."""
+"""Least squares on relative errors, with intervals and a test of what the data can tell.
 
-from collections.abc import Callable, Sequence
+Each constant is measured in its own unit of effect: the change that would double the predictions.
+So neither its size nor how far off it starts matters to the solver.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from scipy import optimize, stats
@@ -14,10 +17,13 @@ CONFIDENCE = 0.99
 _STEP = 1e-4  # of a finite difference: far above the rounding to ticks
 _UNSEEN = 1e-4  # a direction with a smaller singular value does not show in the data
 _ANCHOR = 1e-5  # holds such a direction at its start
+_NEGLIGIBLE = 1e-6  # an effect on the predictions
+_ROUNDING = 1e-9
+_LINEAR = 0.01  # predictions that move by less are taken to move in a straight line
+_AS_FORESEEN = 1e-3  # how close to that line a larger move must end
 _MOST_REFITS = 12
-
-# From constants, each near 1, and the indices of some measurements to log(simulated / measured).
-Residuals: TypeAlias = Callable[[Floats, Ints], Floats]
+_SAMPLE = 48  # measurements that bring a fit of many near its answer
+_DECADES = 12
 
 
 @dataclass(frozen=True)
@@ -55,56 +61,163 @@ class Solution:
         free = {index for group in self.undetermined() for index in group}
         return [None if index in free else float(width) for index, width in enumerate(widths)]
 
-    def _directions(self) -> tuple[Floats, Floats]:
-        """The Jacobian's pseudo-inverse, and the directions that it cannot see."""
+    @property
+    def norms(self) -> Floats:
+        """Of the Jacobian's columns. That of a constant without any effect counts as 1."""
         norms = np.linalg.norm(self.jacobian, axis=0)
-        norms[norms < 1e-7] = np.inf
-        scaled = self.jacobian / norms
-        _, singular, directions = np.linalg.svd(scaled)
-        seen = int((singular > _UNSEEN * max(singular[0], 1e-300)).sum())
-        return np.linalg.pinv(scaled, rcond=_UNSEEN) / norms[:, None], directions[seen:]
+        return np.where(norms > 0, norms, 1.0)
+
+    def _directions(self) -> tuple[Floats, Floats]:
+        """The Jacobian's pseudo-inverse, as far as its rows' lengths go, and what it cannot see."""
+        _, singular, directions = np.linalg.svd(np.linalg.qr(self.jacobian / self.norms, "r"))
+        seen = int((singular > _UNSEEN).sum())
+        return directions[:seen].T / singular[:seen] / self.norms[:, None], directions[seen:]
 
 
-def solve(residuals: Residuals, start: Floats, rows: Ints, tolerance: float = 1e-9) -> Solution:
-    @lru_cache(maxsize=1)  # each Jacobian starts from the point just tried
-    def at(values: tuple[float, ...]) -> Floats:
-        return np.concatenate([residuals(np.array(values), rows), _ANCHOR * (values - start)])
+@dataclass(frozen=True)
+class Problem:
+    # From the constants and the indices of some measurements to log(simulated / measured). It is
+    # infinite for constants with which a measurement cannot be simulated.
+    residuals: Callable[[Floats, Ints], Floats]
+    start: Floats
+    typical: Floats  # a size to try for a constant that is at or near 0
+    least: Floats
+    most: Floats
 
-    def anchored(values: Floats) -> Floats:
-        return at(tuple(values))
+    def solve(self, rows: Ints) -> Solution:
+        values = self.start
+        if len(rows) > 2 * _SAMPLE:
+            sample = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
+            near = self.solve(sample)
+            near = self._linearised(near.values, rows, self._units(near))
+            flat = np.flatnonzero(~near.jacobian.any(axis=0))
+            if (last := self._stepped(near, rows)) and self._further(last, rows, flat) is None:
+                return last
+            values = near.values
+        for _ in range(_DECADES):
+            units = self._probed(values, rows)
+            found = self._descended(values, rows, units)
+            further = self._further(found, rows, range(len(values)))
+            if further is None and np.allclose(np.log10(self._units(found) / units), 0, atol=1):
+                break
+            values = found.values if further is None else further
+        return found
 
-    def jacobian(values: Floats) -> Floats:
-        steps = _STEP * np.maximum(values, 0.01)
-        return np.asarray(optimize.approx_fprime(values, anchored, steps))
+    def left_out(self, solution: Solution, groups: Sequence[Ints]) -> Floats:
+        """Each measurement's residual under constants that were fitted without its group."""
+        everything = np.arange(len(solution.residuals))
+        result, norms = np.empty(len(everything)), solution.norms
+        scaled = solution.jacobian / norms
+        normal, gradient = scaled.T @ scaled, scaled.T @ solution.residuals
+        for group in groups:
+            own = scaled[group]
+            others = normal - own.T @ own, gradient - own.T @ solution.residuals[group]
+            moved = solution.jacobian @ (self._step(solution, norms, *others) - solution.values)
+            # What only this group shows must not be carried over from the whole fit.
+            alone = _rank(others[0]) < _rank(normal)
+            many = len(groups) > _MOST_REFITS and not alone
+            if many and np.abs(moved).max() < _LINEAR:
+                result[group] = solution.residuals[group] + moved[group]
+                continue
+            kept = np.delete(everything, group)
+            rest = Solution(solution.values, solution.residuals[kept], solution.jacobian[kept])
+            if alone:
+                found = self.solve(kept)
+            else:
+                stepped = self._stepped(rest, kept) if many else None
+                found = stepped or self._descended(rest.values, kept, self._units(rest), 1e-3)
+            result[group] = self.residuals(found.values, group)
+        return result
 
-    found = optimize.least_squares(
-        anchored,
-        start,
-        jacobian,
-        (0, np.inf),
-        x_scale="jac",
-        ftol=tolerance,
-        xtol=1e-5,
-        max_nfev=60,
-    )
-    return Solution(found.x, found.fun[: len(rows)], np.asarray(found.jac)[: len(rows)])
+    def _probed(self, values: Floats, rows: Ints) -> Floats:
+        """Each constant's unit of effect, before anything is known of it."""
+        return self._units(self._linearised(values, rows, 100 * np.maximum(values, self.typical)))
+
+    def _units(self, solution: Solution) -> Floats:
+        units = np.sqrt(len(solution.residuals)) / solution.norms
+        unknown = np.maximum(solution.values, self.typical)
+        return np.where(solution.jacobian.any(axis=0), units, unknown)
+
+    def _linearised(
+        self, values: Floats, rows: Ints, units: Floats, residuals: Floats | None = None
+    ) -> Solution:
+        residuals = self.residuals(values, rows) if residuals is None else residuals
+        steps = np.minimum(_STEP * units, (self.most - self.least) / 2)
+        steps = np.where(values + steps > self.most, -steps, steps)
+        changes = np.array([self.residuals(values + s, rows) - residuals for s in np.diag(steps)])
+        changes[~np.isfinite(changes)] = 0
+        changes[abs(changes).max(axis=1) < _ROUNDING] = 0
+        return Solution(values, residuals, changes.T / steps)
+
+    def _descended(
+        self, start: Floats, rows: Ints, units: Floats, tolerance: float = 1e-6
+    ) -> Solution:
+        """The nearest minimum. The solver's variables all start at 1."""
+
+        def values(scaled: Floats) -> Floats:
+            return np.clip(start + (scaled - 1) * units, self.least, self.most)
+
+        @lru_cache(maxsize=1)  # each Jacobian starts from the point just tried
+        def at(scaled: tuple[float, ...]) -> Floats:
+            return self.residuals(values(np.array(scaled)), rows)
+
+        def anchored(scaled: Floats) -> Floats:
+            return np.concatenate([at(tuple(scaled)), _ANCHOR * (scaled - 1)])
+
+        def jacobian(scaled: Floats) -> Floats:
+            slopes = self._linearised(values(scaled), rows, units, at(tuple(scaled))).jacobian
+            return np.vstack([slopes * units, _ANCHOR * np.eye(len(units))])
+
+        bounds = 1 + (self.least - start) / units, 1 + (self.most - start) / units
+        found = optimize.least_squares(
+            anchored, np.ones(len(units)), jacobian, bounds, "dogbox", tolerance, 1e-6, max_nfev=60
+        )
+        ends, slopes = values(found.x), np.asarray(found.jac)[: len(rows)] / units
+        for bound in (self.least, self.most):  # to which rounding leaves it near
+            ends = np.where((abs(ends - bound) < _NEGLIGIBLE * units) & slopes.any(0), bound, ends)
+        return Solution(ends, found.fun[: len(rows)], slopes)
+
+    def _further(self, found: Solution, rows: Ints, indices: Iterable[int]) -> Floats | None:
+        """Better constants, one of them decades away. A cost that others hide has no slope."""
+        best, least = None, np.linalg.norm(found.residuals) - _NEGLIGIBLE
+        for index in indices:
+            value, typical = found.values[index], self.typical[index]
+            decades = 10.0 ** np.arange(1, _DECADES)
+            for sizes in (max(value, typical / 1000) * decades, value / decades):
+                last = np.linalg.norm(found.residuals)
+                sizes = np.clip(sizes, self.least[index], self.most[index])
+                trials = [_with(found.values, index, s) for s in dict.fromkeys(sizes) if s != value]
+                if not trials or np.array_equal(self.residuals(trials[-1], rows), found.residuals):
+                    continue
+                for trial in trials:
+                    if (misses := np.linalg.norm(self.residuals(trial, rows))) > last + _NEGLIGIBLE:
+                        break
+                    last = misses
+                    if misses < least:
+                        best, least = trial, misses
+        return best
+
+    def _stepped(self, near: Solution, rows: Ints) -> Solution | None:
+        """One linear step to the minimum, if simulating it gives what the step foresaw."""
+        scaled = near.jacobian / near.norms
+        values = self._step(near, near.norms, scaled.T @ scaled, scaled.T @ near.residuals)
+        foreseen = near.residuals + near.jacobian @ (values - near.values)
+        residuals = self.residuals(values, rows)
+        if np.sqrt(np.mean((residuals - foreseen) ** 2)) > _AS_FORESEEN:
+            return None
+        return Solution(values, residuals, near.jacobian)
+
+    def _step(self, near: Solution, norms: Floats, normal: Floats, gradient: Floats) -> Floats:
+        """Solves the normal equations of the scaled Jacobian, within the bounds."""
+        factor = np.linalg.cholesky(normal + _ANCHOR**2 * np.eye(len(normal)))
+        bounds = (self.least - near.values) * norms, (self.most - near.values) * norms
+        step = optimize.lsq_linear(factor.T, -np.linalg.solve(factor, gradient), bounds, "bvls").x
+        return np.clip(near.values + step / norms, self.least, self.most)
 
 
-def left_out(residuals: Residuals, solution: Solution, groups: Sequence[Ints]) -> Floats:
-    """Each measurement's residual under constants that were fitted without its group.
+def _rank(normal: Floats) -> int:
+    return int((np.linalg.eigvalsh(normal) > _UNSEEN**2).sum())
 
-    With many groups, each refit is one linear step from the full fit, which is then close.
-    """
-    everything = np.arange(len(solution.residuals))
-    result = np.empty(len(everything))
-    for group in groups:
-        kept = np.setdiff1d(everything, group)
-        if len(groups) <= _MOST_REFITS:
-            values = solve(residuals, solution.values, kept, tolerance=1e-4).values
-        else:
-            inverse, _ = Solution(
-                solution.values, solution.residuals[kept], solution.jacobian[kept]
-            )._directions()
-            values = np.maximum(solution.values - inverse @ solution.residuals[kept], 1e-9)
-        result[group] = residuals(values, group)
-    return result
+
+def _with(values: Floats, index: int, value: float) -> Floats:
+    return np.where(np.arange(len(values)) == index, value, values)

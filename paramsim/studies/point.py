@@ -13,11 +13,15 @@ from paramsim.specs import limits
 from paramsim.specs.code import Code, from_file, installed
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.machines.mimd import MimdMachine
+from paramsim.specs.reading import catalogue
 from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import choice, whole
-from paramsim.specs.settings import Loaded, Loader, Setting, Settings, under
+from paramsim.specs.settings import Loaded, Loader, Setting, Settings, expanded, under
+from paramsim.specs.watching import Watch
 from paramsim.specs.workloads.workload import Workload
 from paramsim.studies.columns import FIELDS, cell_of
+
+_OF_THE_FILE = {*Machine.model_fields, "model", "method", "seeds"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Point:
     columns: dict[str, Cell] = field(default_factory=dict)  # each dotted key that was set
     digest: str = ""  # of the three files, with their settings
     code: Code | None = None  # of a user's own scheme
+    # The settings that a run should read, by their paths, with the names that the user knows.
+    expected: dict[str, str] = field(default_factory=dict)
 
     def seeded(self) -> list["Point"]:
         seeds = range(self.workload.seeds) if self.seed is None else [self.seed]
@@ -64,11 +70,12 @@ class Resolver:
         beside: Collection[Setting] = (),
     ) -> Point:
         """`beside` names the study's other schemes, whose options this one may pass over."""
+        given, settings = [key for key in settings if "." in key], expanded(settings)
         machine, workload = self.loader.machine(settings), self.loader.workload(settings)
         baseline = self.loader.baseline(machine)
         self.machines |= {machine.digest: machine, baseline.digest: baseline}
         self.workloads[workload.digest] = workload
-        for name in workload.spec.parameters.keys() & FIELDS:
+        for name in workload.spec.parameters.keys() & FIELDS - {"warning"}:  # format 1 allows it
             raise workload.document.error(
                 ("parameters", name), "is the name of a result column. Rename the parameter."
             )
@@ -78,17 +85,29 @@ class Resolver:
             options, validated = self._options(model, settings, beside)
         except NotApplicable:  # the run says why
             options, validated = {}, None
-        p, seed = machine.spec.default_p(), None
-        if "p" in settings:
-            p = settings["p"].read("p", whole(1, limits.NODES))
+        seed = None
         if "seed" in settings:
             seed = settings["seed"].read("seed", whole(0, 2**64))
         roots = {"machine": machine.spec, "workload": workload.spec, "scheme": validated}
-        columns = {key: cell_of(roots, key) for key in settings if "." in key}
-        digest = machine.digest + baseline.digest + workload.digest
+        columns = {key: cell_of(roots, key) for key in given}
+        others = [other for other in beside if other.value != settings["scheme"].value]
+        expected = _expected(settings, machine, workload.spec) | {
+            key: key
+            for key in settings
+            if key.startswith("scheme.") and validated is not None
+            if (option := key.split(".")[1]) in options or not self._is_option(option, others)
+        }
+        if "p" in settings:
+            p = settings["p"].read("p", whole(1, limits.NODES))
+        else:
+            watch = Watch(expected)
+            p, expected = watch.over("machine", machine.spec).default_p(), watch.unread
+        digest = machine.digest + baseline.digest + workload.digest + repr(expected)
         specs = machine.spec, baseline.spec, workload.spec
         modes = numerics, engine
-        return Point(study, *specs, scheme, options, p, seed, *modes, columns, digest, code)
+        return Point(
+            study, *specs, scheme, options, p, seed, *modes, columns, digest, code, expected
+        )
 
     def _scheme(self, reference: Setting) -> tuple[str, Code | None]:
         text = reference.read("scheme", str).strip()
@@ -116,6 +135,24 @@ class Resolver:
             for reference in schemes
             for program in _every_program(*self._scheme(reference))
         )
+
+
+def _expected(settings: Settings, machine: Loaded[Machine], workload: Workload) -> dict[str, str]:
+    """The machine's and the workload's settings, less those that are read before the run."""
+    expected = {}
+    for key in settings:
+        root, _, path = key.partition(".")
+        if key == "k" or key in workload.parameters:
+            expected["workload.k" if key == "k" else f"workload.parameters.{key}"] = key
+        elif root in ("machine", "workload") and path and path.split(".")[0] not in _OF_THE_FILE:
+            expected[key] = key
+    # A file serves many runs, each of which needs only some of it. But all need the wiring.
+    for key, value in machine.document.data.items() if machine.spec.kind == "mimd" else ():
+        place = machine.document.place(key)
+        is_bundled = place.folder == catalogue.ROOT / "machines"
+        if not (is_bundled or isinstance(value, dict) or key in _OF_THE_FILE or place.line is None):
+            expected.setdefault(f"machine.{key}", f"{key} ({place})")
+    return expected
 
 
 def _program(name: str, code: Code | None, machine: Machine, workload: Workload) -> Scheme:

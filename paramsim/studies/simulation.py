@@ -9,7 +9,8 @@ from paramsim.errors import NotApplicable, OutOfMemory, RunFailed
 from paramsim.hardware.prices import Prices
 from paramsim.schemes.mimd.stragglers import refuse_if_ignored
 from paramsim.schemes.scheme import Job, Outcome
-from paramsim.studies.columns import MEASURED, Row
+from paramsim.specs.watching import Watch
+from paramsim.studies.columns import FIELDS, MEASURED, Row
 from paramsim.studies.point import Point
 
 _MOST_RECORDED = 25_000
@@ -30,19 +31,27 @@ def job_for(point: Point, record: bool = False) -> Job[Any, Any, Any]:
 def simulate(point: Point, record: bool = False) -> Run:
     """Raises NotApplicable for a point that cannot run, and RunFailed for a deadlock."""
     scheme = point.program()
-    point.machine.check_p(point.p)
+    job, watch = job_for(point, record), Watch(point.expected)
+    job = replace(
+        job,
+        machine=watch.over("machine", job.machine),
+        workload=watch.over("workload", job.workload),
+        options=watch.over("scheme", job.options),
+    )
+    job.machine.check_p(point.p)
     if point.engine == "lockstep" and not scheme.lockstep:
         raise NotApplicable(
             f"the lockstep engine does not apply: under {point.scheme}, this workload is not a "
             "list of steps that every node of a MIMD machine takes. Use the events engine."
         )
-    job = job_for(point, record)
     try:
         outcome = scheme.run(job)
     except OutOfMemory as error:
         return Run(_unmeasured(point, "out-of-memory", str(error)), None)
     refuse_if_ignored(job, outcome, point.scheme)
-    return Run(_measured(point, outcome), outcome.usage)
+    row = _measured(point, outcome)
+    row["warning"] = " ".join(filter(None, (outcome.warning, _ignored([*watch.unread.values()]))))
+    return Run(row, outcome.usage)
 
 
 def row_for(point: Point) -> Row:
@@ -95,13 +104,30 @@ def describe(point: Point) -> Row:
         "k": point.workload.k,
         "seed": point.seed or 0,
     }
-    row |= point.workload.parameters
+    for name, value in point.workload.parameters.items():
+        row[f"parameters.{name}" if name in FIELDS else name] = value
     return row | point.columns
+
+
+def _ignored(names: list[str]) -> str:
+    if not names:
+        return ""
+    *first, last = names
+    return (
+        f"{', '.join(first)} and {last} have no effect on this run."
+        if first
+        else f"{last} has no effect on this run."
+    )
 
 
 def _unmeasured(point: Point, status: str, reason: str) -> Row:
     row = describe(point) | dict.fromkeys(MEASURED)
-    return row | {"status": status, "reason": reason, "baseline": point.baseline.name}
+    return row | {
+        "status": status,
+        "reason": reason,
+        "warning": "",
+        "baseline": point.baseline.name,
+    }
 
 
 def _measured(point: Point, outcome: Outcome) -> Row:
@@ -109,7 +135,7 @@ def _measured(point: Point, outcome: Outcome) -> Row:
     row = _unmeasured(point, outcome.status, outcome.reason)
     idle = usage.ticks * usage.nodes - usage.compute - usage.communication
     row |= {
-        "k": outcome.k,
+        "k": outcome.k or point.workload.k,
         "engine": usage.engine,
         "updates": outcome.updates,
         "time_s": to_seconds(usage.ticks),

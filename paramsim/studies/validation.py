@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from paramsim.specs.experiment import Experiment
 from paramsim.specs.published import Figure
-from paramsim.studies.columns import Row, select
-from paramsim.studies.comparison import Comparison, compare
+from paramsim.studies.columns import Index, Row, grouped
+from paramsim.studies.comparison import Comparison, Matcher
 from paramsim.studies.experiment import Plan, plan
 from paramsim.studies.point import Point
 from paramsim.studies.simulation import describe
@@ -19,24 +19,25 @@ class Check(NamedTuple):
     @property
     def passed(self) -> bool:
         error, bound = self.comparison.error_percent, self.comparison.figure.bound_percent
-        return error is not None and (bound is None or abs(error) <= bound)
+        if error is None or all(row["status"] == "failed" for row in self.comparison.rows):
+            return False
+        return bound is None or abs(error) <= bound
 
 
 def validate(
     experiments: Sequence[Experiment], sweep: Callable[[Sequence[Point]], list[Row]]
 ) -> list[Check]:
-    """Runs only the points behind a figure, in one sweep."""
+    """Runs only the points behind a figure, in one sweep. A figure without any is refused."""
     plans = [plan(experiment) for experiment in experiments]
     needed = [_behind_figures(planned) for planned in plans]
     rows = iter(sweep([point for points in needed for point in points]))
-    checks = []
+    checks: list[Check] = []
     for planned, points in zip(plans, needed, strict=True):
-        own = [next(rows) for _ in points]
+        matcher = Matcher([next(rows) for _ in points])
         for figure in _figures(planned):
-            found = compare([figure], own)
-            if not found:
-                raise figure.place.error("", f"no point of the study {figure.study} matches this.")
-            checks.append(Check(planned.experiment.name, found[0]))
+            if fault := matcher.fault(figure, (study.name for study in planned.experiment.studies)):
+                raise figure.place.error(*fault)
+            checks += (Check(planned.experiment.name, found) for found in matcher.one(figure))
     return checks
 
 
@@ -46,10 +47,12 @@ def _figures(planned: Plan) -> list[Figure]:
 
 def _behind_figures(planned: Plan) -> list[Point]:
     rows = [describe(point) for point in planned.points]
+    studies = {name: Index(own) for (name,), own in grouped(rows, ["study"]).items()}
     wanted: set[int] = set()
     for figure in _figures(planned):
-        own = [row for row in rows if row["study"] == figure.study]
-        # A key that only a result has, such as `copies`, cannot narrow the choice yet.
-        where = {key: value for key, value in figure.where.items() if any(key in r for r in own)}
-        wanted |= {id(row) for w in (where, where | figure.relative_to) for row in select(own, w)}
+        if index := studies.get(figure.study):
+            for where in (figure.where, figure.where | figure.relative_to):
+                # A key that only a result has, such as `copies`, cannot narrow the choice yet.
+                found = index.select({k: v for k, v in where.items() if k in index.columns})
+                wanted |= set(map(id, found or index.select({})))  # a scheme may raise k
     return [point for point, row in zip(planned.points, rows, strict=True) if id(row) in wanted]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paramsim
-from machines import machine_settings
+from machines import UNTRAINED, machine_settings
 from paramsim.specs.settings import from_python
 from paramsim.studies import simulation
 from paramsim.studies.point import Resolver
@@ -60,7 +60,7 @@ def test_training_equals_sequential_and_takes_the_same_time(chosen):
     trained = simulation.simulate(Resolver().point(chosen, numerics=True)).row
     assert trained["max_weight_error"] < 1e-9
     row, usage = simulation.simulate(Resolver().point(chosen), record=True)
-    assert trained | {"max_weight_error": None} == row
+    assert trained | UNTRAINED == row | UNTRAINED
     assert sum(usage.critical_path) == usage.ticks
     assert min(*usage.critical_path, row["idle_s"]) >= 0
 

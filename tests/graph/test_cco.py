@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import paramsim
-from machines import machine_settings
+from machines import UNTRAINED, machine_settings
 from paramsim.hardware.mimd.multicomputer import ALGORITHMS
 from paramsim.schemes.mimd.cco.layout import Layout
 
@@ -64,7 +64,7 @@ def test_any_graph_and_mapping_trains_as_one_node_would_and_takes_the_same_time(
     trained = simulate(*run, numerics=True, engine="events")
     assert trained["max_weight_error"] < 1e-9
     untrained = simulate(*run)  # on the lockstep engine, where that applies
-    assert trained | {"max_weight_error": None} == untrained | {"engine": "events"}
+    assert trained | UNTRAINED == untrained | UNTRAINED | {"engine": "events"}
 
 
 @settings(max_examples=settings().max_examples // 3)

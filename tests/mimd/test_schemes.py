@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import paramsim
-from machines import NAMED_TOPOLOGIES, machine_settings
+from machines import NAMED_TOPOLOGIES, UNTRAINED, machine_settings
 from paramsim.hardware.mimd.multicomputer import ALGORITHMS
 
 OPTIONS = {
@@ -41,7 +41,7 @@ def simulate(scheme, chosen, **modes):
 def test_training_equals_sequential_and_takes_the_same_time(run):
     trained = simulate(*run, numerics=True, engine="events")
     assert trained["max_weight_error"] < 1e-9
-    assert trained | {"max_weight_error": None} == simulate(*run, engine="events")
+    assert trained | UNTRAINED == simulate(*run, engine="events") | UNTRAINED
 
 
 @settings(max_examples=3 * settings().max_examples)

@@ -129,3 +129,107 @@ def test_a_file_is_replaced_only_if_it_is_an_untouched_earlier_fit_or_on_request
         assert fit(cli, write, timings(), key, "--out", mine, *more)["constants"]
     mine.write_text(mine.read_text() + "# edited\n")
     assert fit(cli, write, timings(), key, "--out", mine).status == 2
+
+
+def measured(machine, runs, known, noise=None, scheme="cco", workload="mlp"):
+    lines = ["workload,scheme,p,n,time_s"]
+    for (p, n), factor in zip(runs, np.ones(len(runs)) if noise is None else noise, strict=True):
+        time = paramsim.simulate(machine, workload, scheme, p, set=known | {"n": n}).time_s
+        lines.append(f"{workload},{scheme},{p},{n},{time * factor:.15g}")
+    return lines
+
+
+def fitted(cli, write, machine, lines, keys):
+    data = write("runs.csv", "\n".join(lines))
+    ended = cli("calibrate", machine, "--data", data, "--fit", keys, "--json")
+    assert ended.status == 0, ended.err
+    return json.loads(ended.out)
+
+
+@pytest.mark.parametrize("start", ["0 s", "1 ps", "1 us", "100 s"])
+def test_a_constant_comes_back_from_any_start(cli, write, start):
+    runs = [(p, n) for p in (4, 16) for n in (4000, 8000, 16000)]
+    lines = measured("ipsc860-ideal", runs, {"machine.network.latency": "5 ms"})
+    machine = write("mine.yaml", f"extends: ipsc860-ideal\nnetwork: {{latency: {start}}}")
+    found = fitted(cli, write, machine, lines, "network.latency")
+    assert found["constants"]["network.latency"] == pytest.approx(5e-3, rel=1e-3)
+
+
+def test_a_constant_that_overlap_hides_at_its_start_comes_back(cli, write):
+    runs, known = [(4, n) for n in (400, 600, 800)], {"machine.network.latency": "1 s"}
+    lines = measured("ipsc860-ideal", runs, known, workload="wavelet")
+    found = fitted(cli, write, "ipsc860-ideal", lines, "network.latency")
+    assert found["constants"]["network.latency"] == pytest.approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_leaving_out_equals_a_real_refit_with_a_constant_at_its_bound(cli, write, seed):
+    runs = [(4, 8), *((p, n) for p in (2, 4, 8) for n in (300, 500, 700, 900, 1100))]
+    noise = 1 + 0.05 * np.random.default_rng(seed).standard_normal(len(runs))
+    noise[0] = 0.9
+    header, *lines = measured("ipsc860-ideal", runs, {}, noise)
+    keys = "network.latency,node.costs.dot"
+    whole = fitted(cli, write, "ipsc860-ideal", [header, *lines], keys)
+    assert whole["constants"]["network.latency"] == 0
+    for row in (0, 1, 9):
+        others = [header, *lines[:row], *lines[row + 1 :]]
+        constants = fitted(cli, write, "ipsc860-ideal", others, keys)["constants"]
+        settings = {f"machine.{key}": f"{value} s" for key, value in constants.items()}
+        p, n = runs[row]
+        time = paramsim.simulate("ipsc860-ideal", "mlp", "cco", p, set=settings | {"n": n}).time_s
+        error = 100 * (time / float(lines[row].split(",")[-1]) - 1)
+        assert whole["residuals"][row]["left_out_error_percent"] == pytest.approx(
+            error, rel=0.01, abs=0.1
+        )
+
+
+def test_what_only_one_row_shows_does_not_leak_into_its_left_out_error(cli, write):
+    lines = measured(
+        "ipsc860", [(1, 10), (1, 20), (1, 30), (4, 10)], {"machine.network.latency": "9 ms"}
+    )
+    found = fitted(cli, write, "ipsc860", lines, "network.latency,node.costs.dot")
+    unfitted = paramsim.simulate("ipsc860", "mlp", "cco", 4, set={"n": 10}).time_s
+    error = 100 * (unfitted / float(lines[-1].split(",")[-1]) - 1)
+    assert found["residuals"][-1]["left_out_error_percent"] == pytest.approx(error, abs=0.01)
+
+
+def test_a_fit_stops_at_an_upper_bound_and_says_so(cli, write):
+    runs, known = [(30, n) for n in (500, 900)], {"machine.device.efficiency": 1}
+    lines = measured("gtx285", runs, known, [0.5, 0.5], scheme="kernels")
+    found = fitted(cli, write, "gtx285", lines, "device.efficiency")
+    assert found["constants"]["device.efficiency"] <= 1
+    assert found["error_percent"]["mean"] == pytest.approx(100, rel=1e-3)
+    assert found["warnings"]
+
+
+def test_a_fit_of_many_rows_is_the_least_squares_one(cli, write):
+    """On one node the time is a·dot + b, which can be fitted without the simulator."""
+    runs = [(1, n) for n in range(10, 130)]
+    noise = np.exp(0.05 * np.random.default_rng(0).standard_normal(len(runs)))
+    lines = measured("ipsc860", runs, {"machine.node.costs.dot": "1 us"}, noise)
+    found = fitted(cli, write, "ipsc860", lines, "node.costs.dot")
+    n, times = np.arange(10, 130), np.array([float(line.split(",")[-1]) for line in lines[1:]])
+    rest = 2 * n * n * 904e-9 + 2 * n * 637.2e-9 + n * 113e-9
+    dots = np.linspace(0.9e-6, 1.1e-6, 4001)[:, None]
+    squares = np.log((3 * n * n * dots + rest) / times) ** 2
+    assert found["constants"]["node.costs.dot"] == pytest.approx(
+        dots[squares.sum(1).argmin(), 0], rel=2e-4
+    )
+    without = dots[(squares.sum(1) - squares[:, 0]).argmin(), 0]
+    error = 100 * ((300 * without + rest[0]) / times[0] - 1)
+    assert found["residuals"][0]["left_out_error_percent"] == pytest.approx(error, abs=0.02)
+
+
+def test_real_all_reduce_timings_fit_the_true_bandwidth(cli, write):
+    """A ring on 16 nodes takes 30 rounds, each with a 16th of the vector."""
+    machine = write(
+        "mine.yaml",
+        "extends: cluster\nnetwork: {call_overhead: 0, latency: 0}\nnode: {costs: {add: 0}}",
+    )
+    lines = ["workload,scheme,p,scheme.operation,scheme.collective,scheme.size,time_s"]
+    lines += [
+        f"mlp,collective,16,all-reduce,ring,{size},{30 * size / 16 / 1e10:.15g}"
+        for size in (2**20, 2**22)
+    ]
+    found = fitted(cli, write, machine, lines, "network.bandwidth")
+    assert found["constants"]["network.bandwidth"] == pytest.approx(1e10, rel=1e-4)

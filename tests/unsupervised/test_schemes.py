@@ -8,7 +8,7 @@ import paramsim
 from machines import machine_settings
 
 MODELS = ["hopfield", "som", "competitive"]
-NEED_NUMERICS = ("max_weight_error", "recall_error", "quantisation_error")
+NEED_NUMERICS = ("warning", "max_weight_error", "recall_error", "quantisation_error")
 ROUND = {
     "machine.node.word": "1 B",
     "machine.node.costs": dict.fromkeys(("dot", "update", "add", "exp"), "1 us"),

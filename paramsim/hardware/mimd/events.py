@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from paramsim.collectives.operations import Blocks
 from paramsim.engine.simulation import Activity, without_cycle_collection
 from paramsim.engine.usage import Usage
+from paramsim.hardware.mimd.budget import require_events_budget, require_room
 from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.hardware.mimd.neighbours import NeighbourRounds, applies
 from paramsim.hardware.mimd.recorder import critical_path
 from paramsim.hardware.mimd.rounds import Rounds
-from paramsim.hardware.mimd.steps import Compute, State, Step, refuse_past
+from paramsim.hardware.mimd.steps import Compute, State, Step, collectives_of
 from paramsim.hardware.mimd.task import Task
 from paramsim.hardware.mimd.world import World
-from paramsim.specs import limits
 from paramsim.work import Work
 
 
@@ -23,6 +23,7 @@ class Execution:
     """One run of generator programs. `spawn` each task, and then call `run`."""
 
     def __init__(self, machine: Multicomputer, record: bool = False) -> None:
+        require_room(machine.p)
         self._world = World(machine, record)
         self._tasks: list[Task] = []
         self._programs: list[Callable[[Task], Activity[Any]]] = []
@@ -70,7 +71,7 @@ def run(
     record: bool = False,
 ) -> Usage:
     """Walk the list of steps as each node's generator."""
-    refuse_past(limits.EVENT_MESSAGES, steps, "events")
+    require_events_budget(machine, collectives_of(steps))
     plan = [_planned(machine, step, bare=states is None and not record) for step in steps]
     if states is None:
         plan = [step for step in plan if step.rounds or any(step.ticks)]

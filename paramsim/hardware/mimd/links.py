@@ -73,10 +73,10 @@ class Links:
         self._machine, self._env, self._processors = machine, simulation.env, processors
         self._topology, self._recorder = machine.topology, recorder
         self._stride = machine.topology.size + 1  # a switch counts as a node
-        self._half_duplex = machine.network.duplex == "half"
-        self._stores = machine.network.switching == "store-and-forward"
+        self._half_duplex = machine.half_duplex
+        self._stores = machine.stores
         self.free: dict[int, int] = {}  # when each channel is next free
-        if self._stores and (machine.forwarding or not machine.network.dma):
+        if self._stores and (machine.forwarding or not machine.dma):
             for processor in processors:
                 processor.users += 1
 

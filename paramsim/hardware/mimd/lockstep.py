@@ -13,10 +13,10 @@ from paramsim.collectives.operations import Blocks, Collective, Round
 from paramsim.engine.ticks import exact_sum, later, rounded
 from paramsim.engine.usage import Usage
 from paramsim.errors import NotApplicable
+from paramsim.hardware.mimd.budget import require_lockstep_budget
 from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.hardware.mimd.steps import Communicate, Compute, State, Step, refuse_past
+from paramsim.hardware.mimd.steps import Communicate, Compute, State, Step, collectives_of
 from paramsim.hardware.mimd.topologies import Switch
-from paramsim.specs import limits
 from paramsim.work import Floats, Ints, Work
 
 
@@ -28,7 +28,7 @@ class NotLockstep(NotApplicable):
 def run(
     machine: Multicomputer, steps: Sequence[Step[State]], states: Sequence[State] | None = None
 ) -> Usage:
-    refuse_past(limits.LOCKSTEP_MESSAGES, steps, "lockstep")
+    require_lockstep_budget(collectives_of(steps))
     clocks = _Clocks(machine)
     for step in steps:
         if isinstance(step, Compute):
@@ -122,7 +122,7 @@ class _Clocks:
     def _transfer(self, messages: Round, asked: Ints, duration: Ints) -> Ints:
         """When each message has arrived."""
         source, destination = messages.source, messages.destination
-        half_duplex = self._machine.network.duplex == "half"
+        half_duplex = self._machine.half_duplex
         if isinstance(self._machine.topology, Switch):
             if half_duplex or (asked <= self._asked[destination]).any():
                 raise NotLockstep("messages of different rounds compete for a port of the switch")

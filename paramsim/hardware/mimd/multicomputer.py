@@ -35,7 +35,7 @@ ALGORITHMS = ("auto", *_NAMED)
 class Multicomputer:
     def __init__(self, spec: MimdMachine, p: int) -> None:
         network = spec.network or Interconnect.model_validate({"bandwidth": "unlimited"})
-        self.spec, self.network, self.p = spec, network, p
+        self.p = p
         self.topology = (
             Graph(p, spec.links, spec.host)
             if spec.topology == "graph"
@@ -43,11 +43,14 @@ class Multicomputer:
         )
         self.prices = Prices(spec.node.costs)
         self.word = spec.node.word
-        self.dma = network.dma
+        self.dma, self.half_duplex = network.dma, network.duplex == "half"
+        self.shared_by_tasks = network.shared_by_tasks
+        self.slowdown_holds_links = self.shared_by_tasks and network.slowdown_holds_links
         self.call = to_ticks(network.call_overhead)
         self.latency = to_ticks(network.latency)
         self.per_hop = to_ticks(network.per_hop)
-        self.forwarding = to_ticks(network.forwarding)
+        self.stores = network.switching == "store-and-forward"
+        self.forwarding = to_ticks(network.forwarding) if self.stores else 0
         self.wire = Rate(network.bandwidth)
 
     def communicator(self, algorithm: str = "auto", groups: Ints | None = None) -> Communicator:

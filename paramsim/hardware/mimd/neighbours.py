@@ -32,9 +32,9 @@ class _Round(NamedTuple):
 
 
 def applies(machine: Multicomputer, collective: Collective) -> bool:
-    if not machine.dma or machine.network.shared_by_tasks or isinstance(machine.topology, Switch):
+    if not machine.dma or machine.shared_by_tasks or isinstance(machine.topology, Switch):
         return False
-    if machine.network.switching == "store-and-forward" and machine.forwarding:
+    if machine.forwarding:
         return False  # passing messages may interrupt a processor
     rounds = map(collective.round, range(len(collective)))
     return all(machine.topology.adjacent(r.source, r.destination).all() for r in rounds)

@@ -45,7 +45,7 @@ class Recorder:
         """Every channel of the machine, the unused ones too."""
         topology = self._machine.topology
         channels = list(topology.links())
-        if self._machine.network.duplex == "full":
+        if not self._machine.half_duplex:
             channels += [(b, a) for a, b in channels]
         return {
             (topology.label(a), topology.label(b)): self._links[a, b] for a, b in sorted(channels)

@@ -53,7 +53,7 @@ class Rounds:
         made: list[Any] = list(map(Message, source, destination, sizes, wire, labels, passages))
         for position, message in enumerate(made if numerics else ()):
             message.data = messages, position
-        if machine.network.shared_by_tasks:
+        if machine.shared_by_tasks:
             for message in made:
                 world.slow_down(message, message.sender)
         made.append(None)  # at position -1, for a rank that has no message

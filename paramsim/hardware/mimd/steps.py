@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
 from paramsim.collectives.operations import Blocks, Collective
-from paramsim.errors import NotApplicable
 from paramsim.work import Work
 
 State = TypeVar("State")
@@ -32,12 +31,5 @@ class Communicate(Generic[State]):
 Step: TypeAlias = Compute[State] | Communicate[State]
 
 
-def refuse_past(most: int, steps: Sequence[Step[State]], engine: str) -> None:
-    """A ring of a million nodes would send messages for days of real time."""
-    collectives = [step.collective for step in steps if isinstance(step, Communicate)]
-    messages = sum(len(collective) * collective.groups.size for collective in collectives)
-    if messages > most:
-        raise NotApplicable(
-            f"this run could send {messages:,} messages, past the {engine} engine's limit of "
-            f"{most:,}. Use fewer nodes, or a hypercube."
-        )
+def collectives_of(steps: Sequence[Step[State]]) -> list[Collective]:
+    return [step.collective for step in steps if isinstance(step, Communicate)]

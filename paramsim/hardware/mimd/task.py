@@ -101,7 +101,7 @@ class Task:
         source, destination = self.processor.node, receiver.processor.node
         wire = 0 if source == destination else self._machine.wire.ticks(size)
         message = Message(self.number, destination, round(size), wire, label)
-        if self._machine.network.shared_by_tasks:
+        if self._machine.shared_by_tasks:
             self.world.slow_down(message, source)
         message.data, message.on_arrival = data, partial(receiver._deliver, tag)
         self.world.messages += 1

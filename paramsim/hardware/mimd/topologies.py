@@ -33,7 +33,11 @@ class Topology(ABC):
         """The nodes on the way, both ends included. It is always the same."""
 
     @abstractmethod
-    def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]: ...
+    def hops(self, a: Ints, b: Ints) -> Ints:
+        """The length of the route between each pair."""
+
+    def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]:
+        return np.asarray(self.hops(a, b) == 1)
 
     @abstractmethod
     def algorithm(self, members: int) -> Algorithm:
@@ -79,8 +83,8 @@ class Hypercube(Topology):
             path.append(source)
         return path
 
-    def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]:
-        return np.asarray(np.bitwise_count(a ^ b) == 1)
+    def hops(self, a: Ints, b: Ints) -> Ints:
+        return np.asarray(np.bitwise_count(a ^ b))
 
     def diameter(self) -> int:
         return (self.p - 1).bit_length()
@@ -119,10 +123,10 @@ class Grid(Topology):
         down = [r * self.columns + to_column for r in self._walk(row, to_row, self.rows)]
         return [source, *across, *down]
 
-    def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]:
+    def hops(self, a: Ints, b: Ints) -> Ints:
         down = self._distance(a // self.columns, b // self.columns, self.rows)
         across = self._distance(a % self.columns, b % self.columns, self.columns)
-        return np.asarray(down + across == 1)
+        return np.asarray(down + across)
 
     def diameter(self) -> int:
         return self.rows + self.columns - 2
@@ -182,8 +186,8 @@ class Switch(Topology):
     def label(self, node: int) -> str:
         return "switch" if node == self.size else str(node)
 
-    def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]:
-        return np.asarray(a != b)
+    def hops(self, a: Ints, b: Ints) -> Ints:
+        return np.asarray(a != b).view(np.uint8)
 
     def diameter(self) -> int:
         return 1
@@ -216,6 +220,9 @@ class Graph(Topology):
         if source not in self._routes:
             self._routes[source] = nx.single_source_shortest_path(self._graph, source)
         return self._routes[source][destination]
+
+    def hops(self, a: Ints, b: Ints) -> Ints:
+        return np.array([len(path) - 1 for path in map(self.route, a.tolist(), b.tolist())])
 
     def adjacent(self, a: Ints, b: Ints) -> NDArray[np.bool_]:
         return np.array(list(map(self._graph.has_edge, a.tolist(), b.tolist())), dtype=bool)

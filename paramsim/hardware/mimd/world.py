@@ -19,7 +19,7 @@ class World:
     def slow_down(self, message: Message, source: int) -> None:
         """Lengthen a message for the tasks that share the processors at its ends."""
         tasks = max(self.processors[source].tasks, self.processors[message.destination].tasks)
-        if self.machine.network.slowdown_holds_links:
+        if self.machine.slowdown_holds_links:
             message.wire *= tasks
         else:
             message.lag = message.wire * (tasks - 1)

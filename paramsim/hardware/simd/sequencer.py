@@ -22,7 +22,6 @@ class Sequencer:
         self.scratch = 0  # the largest result of any one operation
         self._stream: list[Instruction] = []
         self._turns = 1
-        self._link = Rate(machine.host.bandwidth), to_ticks(machine.host.latency)
 
     def passes(self, shape: Shape, serial: int = 0) -> int:
         """A matrix lies in tiles, and anything else in sheets of p. Serial axes lie in memory."""
@@ -57,9 +56,8 @@ class Sequencer:
 
     def transfer(self, values: int) -> None:
         """Between the host and the array, in either direction."""
-        (rate, latency), turns = self._link, self._turns
-        size = self._bytes(values)
-        ticks = rate.ticks(size), turns * latency
+        host, turns, size = self.machine.host, self._turns, self._bytes(values)
+        ticks = Rate(host.bandwidth).ticks(size), turns * to_ticks(host.latency)
         self._stream.append(Instruction("host_transfer", self.step, *ticks, 0, turns, size, "both"))
 
     def host_updates(self, weights: int) -> None:

@@ -14,7 +14,7 @@ from paramsim.report.plots.choice import Picture
 from paramsim.report.summary import tally
 from paramsim.report.tables import Grid, accuracy_grid, experiment_grids
 from paramsim.report.text import first_of, printable
-from paramsim.report.views import grouped
+from paramsim.studies.columns import grouped
 from paramsim.studies.experiment import Results
 from paramsim.version import __version__
 
@@ -41,6 +41,7 @@ def report_html(results: Results, pictures: Sequence[Picture]) -> bytes:
     page = environment.get_template("report.html.jinja").render(
         experiment=plan.experiment.spec,
         tally=tally(results.rows),
+        warnings=results.warnings(),
         accuracy=accuracy_grid(comparisons) if comparisons else None,
         grids=experiment_grids(results),
         images=[_image(picture) for picture in pictures],

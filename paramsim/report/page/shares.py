@@ -10,9 +10,9 @@ from paramsim.errors import NotApplicable, RunFailed
 from paramsim.report.labels import Labels
 from paramsim.report.summary import PATH_PARTS
 from paramsim.report.text import shown
-from paramsim.report.views import grouped, pace, spread, telling_apart
+from paramsim.report.views import pace, spread
 from paramsim.specs.figures import BREAKDOWN
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import Row, grouped, telling_apart
 from paramsim.studies.experiment import Results
 from paramsim.studies.simulation import recorded
 

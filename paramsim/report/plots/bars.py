@@ -14,10 +14,9 @@ from paramsim.report.labels import column_name
 from paramsim.report.plots.chart import Chart, in_order, numbers, trouble
 from paramsim.report.plots.panels import STATUSES, Panel, lay_out
 from paramsim.report.plots.scale import Scale
-from paramsim.report.views import grouped
 from paramsim.schemes.scheme import Cell
 from paramsim.specs.figures import BREAKDOWN
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import Row, grouped
 
 _MOST_BARS = 48
 _PITCH = 0.24  # inches from one bar to the next

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 
 from paramsim.report.labels import Labels, column_name
 from paramsim.report.text import first_of
-from paramsim.report.views import Asked, grouped, rows_for, studies_for, telling_apart
+from paramsim.report.views import Asked, rows_for, studies_for
 from paramsim.schemes.scheme import Cell
 from paramsim.specs.figures import Plot
 from paramsim.specs.published import UNITS
-from paramsim.studies.columns import Row, select
+from paramsim.studies.columns import Row, grouped, select, telling_apart
 from paramsim.studies.experiment import Results
 
 T = TypeVar("T")
@@ -107,6 +107,7 @@ class Chart:
     def _take_in_other_keys(self, place: list[str]) -> None:
         """A swept key that the plot does not name becomes a series, or else is owned up to."""
         keys = ["study", *(key for study in self._studies for key in study.varied if key != "seed")]
+        keys = [key for key in keys if key not in self.plot.best]  # these differ only in a tie
         merged = []
         for key in telling_apart(self.rows, [*place, *self.series], dict.fromkeys(keys)):
             fits = len(grouped(self.rows, [*self.series, key])) <= _MOST_UNASKED_SERIES

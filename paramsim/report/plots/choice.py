@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from paramsim.report.views import Asked, grouped, pace_column, plots_of, telling_apart
+from paramsim.report.views import Asked, pace_column, plots_of
 from paramsim.specs.experiment import Study
 from paramsim.specs.figures import Plot
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import Row, grouped, telling_apart
 from paramsim.studies.experiment import Results
 
 _MOST_STUDIES = 12

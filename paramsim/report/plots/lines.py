@@ -14,9 +14,9 @@ from paramsim.report.canvas import BLACK, COLOURS, GREY, MARKERS, finish, wrappe
 from paramsim.report.plots.chart import Chart, is_number, trouble
 from paramsim.report.plots.panels import STATUSES, Panel, lay_out
 from paramsim.report.plots.scale import Scale
-from paramsim.report.views import grouped, spread
+from paramsim.report.views import spread
 from paramsim.schemes.scheme import Cell
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import Row, grouped
 from paramsim.work import Floats
 
 Series: TypeAlias = tuple[Cell, ...]

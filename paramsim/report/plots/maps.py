@@ -19,8 +19,8 @@ from paramsim.report.plots.chart import Chart, numbers, trouble
 from paramsim.report.plots.panels import STATUSES, Panel, lay_out
 from paramsim.report.plots.scale import Scale, compact
 from paramsim.report.tables import MARKS
-from paramsim.report.views import grouped, ranked
-from paramsim.studies.columns import Row
+from paramsim.report.views import ranked, winners
+from paramsim.studies.columns import Row, grouped
 
 _MOST_CELLS_ACROSS = 400
 _MOST_WRITTEN = 9  # cells across a map that still have room for a number
@@ -130,18 +130,23 @@ def _draw_names(chart: Chart, columns: list[str]) -> bytes:
     """Each cell takes the colour and the marker of its fastest setting of `columns`."""
     board = _Map(chart)
     won: dict[str, list[tuple[_Square, float]]] = {}
+    sharing: set[str] = set()
     for square in board.squares():
-        (best, rows), *others = ranked(square.rows, columns)
-        if best < math.inf:
-            lead = others[0][0] / best if others and best else math.inf
-            name = chart.name(columns, [rows[0].get(column) for column in columns])
-            won.setdefault(name or "none", []).append((square, lead))
+        (best, _), *others = ranked(square.rows, columns)
+        if fastest := winners(square.rows, columns):
+            lead = others[0][0] / best if others and best and not fastest[1:] else math.inf
+            tied = [chart.name(columns, [*map(rows[0].get, columns)]) or "none" for rows in fastest]
+            name = f"a tie: {' and '.join(tied)}" if tied[1:] else tied[0]
+            won.setdefault(name, []).append((square, lead))
+            sharing.update(tied if tied[1:] else ())
         else:
             board.fill(square, colors.to_rgba(PALE), board.mark(square))
     # In the order of the sweep, so that a setting keeps its colour from one map to the next.
     names = [chart.name(columns, key) or "none" for key in grouped(chart.rows, columns)]
+    names = [name for name in names if name in won or name not in sharing] + list(won)
+    names = list(dict.fromkeys(names))
     names = names if len(names) <= len(COLOURS) else [name for name in names if name in won]
-    for index, name in enumerate(chart.first(list(dict.fromkeys(names)), 22, "winners")):
+    for index, name in enumerate(chart.first(names, 22, "winners")):
         colour = colors.to_rgba(COLOURS[index % len(COLOURS)])
         marker = MARKERS[index % len(MARKERS)]
         for square, lead in won.get(name, []):
@@ -166,5 +171,5 @@ def _draw_names(chart: Chart, columns: list[str]) -> bytes:
 
 def _margin(lead: float) -> str:
     if lead < 1.005:
-        return "tie"
+        return f"×{lead:.3f}"
     return f"×{compact(lead)}" if lead < math.inf else ""

@@ -5,9 +5,9 @@ from typing import Any
 from paramsim.engine.ticks import to_seconds
 from paramsim.hardware.accelerator.accelerator import Accelerator, Run
 from paramsim.schemes.scheme import Cell, Job
+from paramsim.schemes.shortage import how_much_smaller, shortage
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.reading.fields import Flag, Positive, Spec
-from paramsim.specs.reading.units import SIZE
 
 
 class DeviceOptions(Spec):
@@ -26,8 +26,8 @@ def memory_status(machine: AcceleratorMachine, words: float) -> tuple[str, str]:
     if needed <= memory:
         return "ok", ""
     return "out-of-memory", (
-        f"the device needs {SIZE.format(needed, 3)} and has {SIZE.format(memory, 3)}. Make the "
-        f"network, the batch or the data on the device {needed / memory:.3g} times smaller."
+        f"the device {shortage(needed, memory)}. Make the network, the batch or the data on the "
+        f"device {how_much_smaller(needed, memory)}."
     )
 
 

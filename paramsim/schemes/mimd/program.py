@@ -14,10 +14,10 @@ from paramsim.hardware.mimd.steps import Communicate, Compute, Step
 from paramsim.neural.training import Training
 from paramsim.schemes.mimd.stragglers import with_stragglers
 from paramsim.schemes.scheme import Cell, Job, Opt, Outcome
+from paramsim.schemes.shortage import how_much_smaller, shortage
 from paramsim.schemes.training import L, whole_run
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.reading.fields import OneOf, Spec
-from paramsim.specs.reading.units import SIZE
 from paramsim.specs.workloads.backprop import Backprop
 from paramsim.work import Count, Floats, Work
 
@@ -88,9 +88,6 @@ def memory_status(machine: MimdMachine, words: Count, fix: str = "") -> tuple[st
     needed, memory = float(np.max(words)) * machine.node.word, machine.node.memory
     if needed <= memory:
         return "ok", ""
-    fix = fix or (
-        "Divide the network itself among more nodes, or make it "
-        f"{needed / memory:.3g} times smaller."
-    )
-    sizes = f"a node needs {SIZE.format(needed, 3)} and has {SIZE.format(memory, 3)}"
-    return "out-of-memory", f"{sizes}. {fix}"
+    smaller = how_much_smaller(needed, memory)
+    fix = fix or f"Divide the network itself among more nodes, or make it {smaller}."
+    return "out-of-memory", f"a node {shortage(needed, memory)}. {fix}"

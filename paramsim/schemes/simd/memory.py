@@ -7,7 +7,7 @@ from dataclasses import replace
 from paramsim.errors import OutOfMemory
 from paramsim.hardware.simd.array import Array
 from paramsim.neural.network import Network
-from paramsim.specs.reading.units import SIZE
+from paramsim.schemes.shortage import shortage
 
 _SHOWN_LAYERS = 8
 
@@ -40,7 +40,4 @@ def require_room(array: Array, network: Network, needs: Callable[[Network, int],
         else "Even the narrowest network would not fit: use fewer copies, a smaller k, or "
         "scheme.inputs=host for a large training set."
     )
-    raise OutOfMemory(
-        f"an element needs {SIZE.format(array.memory, 3)} of memory and has "
-        f"{SIZE.format(room, 3)}. {fix}"
-    )
+    raise OutOfMemory(f"an element {shortage(array.memory, room)}. {fix}")

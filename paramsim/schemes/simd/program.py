@@ -21,6 +21,7 @@ from paramsim.schemes.scheme import Cell, Job, Opt, Outcome
 from paramsim.schemes.simd.mapping import OPERATIONS, Mapping, Site
 from paramsim.schemes.simd.memory import require_room
 from paramsim.schemes.simd.trainer import Phases, Trainer
+from paramsim.schemes.training import failure_of
 from paramsim.specs.machines.simd import SimdMachine
 from paramsim.specs.workloads.backprop import Backprop
 from paramsim.work import Floats, Ints
@@ -58,7 +59,10 @@ def execute(job: ArrayJob[Any], lay: Lay, k: int, merged: bool = True) -> Outcom
         account = _one_update(phases, mapping.rounds, job.record).times(updates)
         work, failure = network.work() * (updates * k), ""
         batches = ((update * k + np.arange(k)) % workload.patterns for update in range(updates))
-    error = _weight_error(job, lay, mapping, updates, batches) if job.numerics else None
+    error = None
+    if job.numerics:
+        error, diverged = _weight_error(job, lay, mapping, updates, batches)
+        failure = failure or diverged
     forward = play(phases.load + phases.forward if not goal else phases.forward).usage.ticks
     if forward:
         rate = k * network.connections * PER_SECOND / (forward * mapping.rounds)
@@ -114,7 +118,7 @@ def _learn(job: ArrayJob[Any], lay: Lay, k: int, goal: Goal, merged: bool) -> tu
 
 def _weight_error(
     job: ArrayJob[Any], lay: Lay, dry: Mapping, updates: int, batches: Iterable[Ints]
-) -> float:
+) -> tuple[float, str]:
     """Train on the array with the same batches, and compare every copy with sequential training."""
     workload, network = job.workload, job.workload.network
     if updates * dry.rounds > _MOST_ROUNDS_WITH_NUMERICS:
@@ -133,7 +137,8 @@ def _weight_error(
                 learner.check()
                 learner.update()
         networks = _networks(trainer.mapping)
-        return float(np.max([largest_difference(n, reference.weights) for n in networks]))
+        error = float(np.max([largest_difference(n, reference.weights) for n in networks]))
+    return error, failure_of(training, reference.weights, error)
 
 
 def _networks(mapping: Mapping) -> list[list[Floats]]:

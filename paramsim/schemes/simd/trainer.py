@@ -39,7 +39,7 @@ class Trainer:
         self, mapping: Mapping, workload: Backprop, from_host: bool, patterns: Patterns | None
     ) -> None:
         self.mapping, self.array, self._patterns = mapping, mapping.array, patterns
-        self._from_host, self._rate = from_host, workload.learning_rate
+        self._from_host, self._rate = from_host, workload.learning_rate if patterns else 1.0
         widths = mapping.widths
         if not from_host:
             self.array.reserve(pieces(workload.patterns * (widths[0] + widths[-1]), self.array.p))

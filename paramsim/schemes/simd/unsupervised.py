@@ -13,10 +13,10 @@ from paramsim.neural.competition import Competition, KohonenMap
 from paramsim.neural.hopfield import HopfieldNetwork, spins
 from paramsim.neural.unsupervised import Batch, Learned
 from paramsim.schemes.scheme import Job, Outcome, Scheme
+from paramsim.schemes.shortage import shortage
 from paramsim.schemes.simd.mapping import ArrayOptions
-from paramsim.schemes.unsupervised import outcome
+from paramsim.schemes.unsupervised import model_of, outcome
 from paramsim.specs.machines.simd import SimdMachine
-from paramsim.specs.reading.units import SIZE
 from paramsim.specs.workloads.unsupervised import Unsupervised
 from paramsim.work import Floats
 
@@ -27,7 +27,7 @@ class WeightMatrix:
     """A model on the array. Without numerics there is no batch, and there are no answers."""
 
     def __init__(self, array: Array, job: ArrayJob, first: Floats | None = None) -> None:
-        self._array, self._model, self._k = array, job.workload.network, job.workload.k
+        self._array, self._model, self._k = array, model_of(job), job.workload.k
         self._from_host = job.options.inputs == "host"
         self.weights = array.variable((self._model.neurons, self._model.inputs), first)
         self.answers: list[Floats | None] = []
@@ -119,9 +119,8 @@ def run(job: ArrayJob) -> Outcome:
     WeightMatrix(array, job).update()
     if array.memory > (room := job.machine.element.memory):
         raise OutOfMemory(
-            f"an element needs {SIZE.format(array.memory, 3)} of memory and has "
-            f"{SIZE.format(room, 3)}. Use more elements, fewer neurons, or scheme.inputs=host for "
-            "a large training set."
+            f"an element {shortage(array.memory, room)}. Use more elements, fewer neurons, or "
+            "scheme.inputs=host for a large training set."
         )
     update = play(array.take(), job.record)
     fields = {"element_bytes": array.memory} | update.times(job.workload.updates).fields()

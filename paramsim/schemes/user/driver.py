@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ import numpy as np
 from paramsim.engine.simulation import Activity
 from paramsim.engine.usage import Usage
 from paramsim.errors import InputError, NotApplicable, RunFailed
+from paramsim.hardware.mimd.budget import require_room
 from paramsim.hardware.mimd.events import Execution
 from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.hardware.mimd.task import Task
 from paramsim.neural.training import Training
 from paramsim.schemes.mimd.program import BackpropJob, train
 from paramsim.schemes.scheme import Outcome
+from paramsim.schemes.user.imports import is_installed
 from paramsim.schemes.user.node import Holdings, Node, Setup
 from paramsim.schemes.user.operation import Operation, Program
+from paramsim.specs.watching import as_dict
 
 
 def run(program: Callable[[Node], Program], job: BackpropJob[Any]) -> Outcome:
@@ -26,8 +30,9 @@ def run(program: Callable[[Node], Program], job: BackpropJob[Any]) -> Outcome:
             "your own scheme times single updates, and this workload trains to a goal. "
             "Set workload.goal=none."
         )
+    require_room(job.p)
     machine = Multicomputer(job.machine, job.p)
-    setup = Setup(machine, job.workload.network, job.workload.k, dict(job.options))
+    setup = Setup(machine, job.workload.network, job.workload.k, as_dict(job.options))
 
     def holdings(training: Training | None) -> list[Holdings]:
         return [Holdings(setup, rank, training) for rank in range(job.p)]
@@ -80,9 +85,13 @@ def _drive(program: Callable[[Node], Program], holdings: Holdings, task: Task) -
 
 
 def line_of(error: BaseException, file: str) -> str:
-    """The last line of the user's file that the error passed through."""
-    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-    return f"{file}:{lines[-1]}" if lines else file
+    """The last line that the error passed through in the scheme's file or the user's modules."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        name = frame.filename
+        is_ours = Path(name).is_relative_to(Path(__file__).parents[2])
+        if name == file or (name.endswith(".py") and not is_ours and not is_installed(name)):
+            return f"{name}:{frame.lineno}"
+    return file
 
 
 def _require_every_neuron(nodes: Sequence[Holdings], setup: Setup) -> None:

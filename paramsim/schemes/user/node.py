@@ -8,6 +8,7 @@ import numpy as np
 
 from paramsim.collectives.operations import Blocks, Collective
 from paramsim.engine.simulation import Activity
+from paramsim.hardware.mimd.budget import require_events_budget
 from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.hardware.mimd.rounds import Rounds
 from paramsim.hardware.mimd.task import Task
@@ -155,7 +156,8 @@ class Node:
         begun, index = self._setup.collectives, self._holdings.collectives
         self._holdings.collectives += 1
         if index == len(begun):
-            begun.append((call, Rounds(make(), call[0])))
+            require_events_budget(self._setup.machine, [collective := make()])
+            begun.append((call, Rounds(collective, call[0])))
         if begun[index][0] != call:
             raise ValueError(f"this collective is {call}, but another node's is {begun[index][0]}")
 

@@ -135,7 +135,7 @@ class MimdMachine(Machine):
         return 1
 
     def check_p(self, p: int) -> None:
-        whole_cubes = self.subcubes and self.topology == "hypercube"
+        whole_cubes = self.topology == "hypercube" and self.subcubes
         if p > self.nodes:
             nodes = "1 node" if self.nodes == 1 else f"{self.nodes} nodes"
             raise self.refuse_p(p, f"has {nodes} (machine.nodes)", self.usual_sizes()[-1])

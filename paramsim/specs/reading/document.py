@@ -10,6 +10,8 @@ from paramsim.errors import InputError, quoted
 from paramsim.specs.reading.fields import ORIGINS, FieldError, choice
 from paramsim.specs.reading.yaml_reader import Key
 
+ABSENT = ("none", "no", "false")  # what a file may write for a section that it leaves out
+
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -76,7 +78,7 @@ class Document:
             if isinstance(data, list) and key[depth].isdecimal() and int(key[depth]) < len(data):
                 index = int(key[depth])
                 return [assign(v, depth + 1) if i == index else v for i, v in enumerate(data)]
-            if data is None:
+            if data is None or (isinstance(data, str) and data.strip().lower() in ABSENT):
                 added.setdefault(key[:depth], place)
                 data = {}
             if not isinstance(data, dict) or (depth and _is_cited(data)):

@@ -10,6 +10,7 @@ from paramsim.neural.goal import Goal
 from paramsim.neural.network import Network
 from paramsim.neural.neurons import NEURONS
 from paramsim.neural.training import Start, Training
+from paramsim.specs.reading.document import ABSENT
 from paramsim.specs.reading.fields import FieldError, Flag, OneOf, Positive, Real, Spec, reads, real
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.workload import Widths
@@ -21,7 +22,7 @@ def _number_or_name(value: Any) -> float | str:
 
 
 def _none_is_absent(value: Any) -> Any:
-    return None if str(value).strip().lower() in ("none", "no", "false") else value
+    return None if str(value).strip().lower() in ABSENT else value
 
 
 class GoalSpec(Spec):

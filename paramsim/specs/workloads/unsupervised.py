@@ -1,6 +1,7 @@
 """The files of a Hopfield network, a self-organising map and a competitive layer."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Annotated, ClassVar, Self
 
 from pydantic import model_validator
@@ -35,7 +36,12 @@ class Unsupervised(MayUseDigits):
 
     @property
     @abstractmethod
-    def network(self) -> Model: ...
+    def network(self) -> Model:
+        """Enough to time it."""
+
+    @abstractmethod
+    def learner(self) -> Model:
+        """With the constants that only real learning needs."""
 
     @property
     def connections(self) -> int:
@@ -60,7 +66,10 @@ class Hopfield(Unsupervised):
     @property
     def network(self) -> HopfieldNetwork:
         neurons = self.width(self.neurons, "neurons")
-        return HopfieldNetwork(neurons, neurons, self.sweeps, self.noise)
+        return HopfieldNetwork(neurons, neurons, self.sweeps)
+
+    def learner(self) -> HopfieldNetwork:
+        return replace(self.network, noise=self.noise)
 
 
 class SelfOrganisingMap(Unsupervised):
@@ -82,9 +91,18 @@ class SelfOrganisingMap(Unsupervised):
                 "Make it smaller.",
                 "rows",
             )
-        radii = self.radius or max(rows, columns) / 2, self.final_radius
-        inputs = self.width(self.inputs, "inputs")
-        return KohonenMap(inputs, rows * columns, self.learning_rate, columns, *radii, self.updates)
+        return KohonenMap(self.width(self.inputs, "inputs"), rows * columns, columns=columns)
+
+    def learner(self) -> KohonenMap:
+        network = self.network
+        longer = max(network.columns, network.neurons // network.columns)
+        return replace(
+            network,
+            learning_rate=self.learning_rate,
+            radius=self.radius or longer / 2,
+            final_radius=self.final_radius,
+            updates=self.updates,
+        )
 
 
 class Competitive(Unsupervised):
@@ -98,4 +116,7 @@ class Competitive(Unsupervised):
     @property
     def network(self) -> CompetitiveLayer:
         sizes = self.width(self.inputs, "inputs"), self.width(self.neurons, "neurons")
-        return CompetitiveLayer(*sizes, self.learning_rate, self.leak)
+        return CompetitiveLayer(*sizes)
+
+    def learner(self) -> CompetitiveLayer:
+        return replace(self.network, learning_rate=self.learning_rate, leak=self.leak)

@@ -60,7 +60,7 @@ def _check(options: Options, direct: bool, engine: str) -> None:
             "'split: even' is for layers under the vertical mapping, relayed. Any other mapping "
             "places whole neurons. Set scheme.split=whole."
         )
-    if options.exchange == "all-to-all" and not direct:
+    if not direct and options.exchange == "all-to-all":
         raise NotApplicable(
             "this mapping's relayed gradients are always summed on the way. For a personalised "
             "exchange, set scheme.delivery=direct."

@@ -14,7 +14,7 @@ from paramsim.neural.unsupervised import Batch, Block, Learned, Phase
 from paramsim.schemes.mimd.program import CollectiveOptions, memory_status
 from paramsim.schemes.mimd.shares import shares, slices
 from paramsim.schemes.scheme import Job, Outcome, Scheme
-from paramsim.schemes.unsupervised import outcome
+from paramsim.schemes.unsupervised import model_of, outcome
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.workloads.unsupervised import Unsupervised
 from paramsim.work import Floats, Work
@@ -56,7 +56,7 @@ class Slice:
 
 
 def split(job: Job[MimdMachine, Unsupervised, Any], algorithm: str = "auto") -> Outcome:
-    model, k = job.workload.network, job.workload.k
+    model, k = model_of(job), job.workload.k
     machine = Multicomputer(job.machine, job.p)
     world, own = machine.communicator(algorithm), shares(model.neurons, job.p)
     steps: list[Step[Slice]] = []

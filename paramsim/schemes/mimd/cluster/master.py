@@ -66,10 +66,6 @@ class Team:
         self.tested = job.workload.stopping_rule() is not None
         if self.tested:
             self.passes["forward"] += Work(compare=network.ends[1])
-        self.overheads = {
-            name: to_ticks(getattr(runtime, name))
-            for name in ("barrier", "job_launch", "task_launch", "task_start")
-        }
 
     def require_few(self, parts: int) -> None:
         hops = max(self.machine.topology.diameter() // 8, 1)  # a hop is far cheaper than a message
@@ -90,7 +86,8 @@ class Update:
 
     def overhead(self, task: Task, name: str) -> Activity[None]:
         """One of the runtime's fixed costs."""
-        return task.occupy(self.team.overheads[name], "start-up", name.replace("_", " "))
+        ticks = to_ticks(getattr(self.team.job.machine.runtime, name))
+        return task.occupy(ticks, "start-up", name.replace("_", " "))
 
     def pack_weights(self, task: Task) -> Activity[list[Floats] | None]:
         """Once, however many workers the bytes then go to."""

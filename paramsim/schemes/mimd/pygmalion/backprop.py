@@ -23,7 +23,7 @@ from paramsim.schemes.mimd.pygmalion.rules import Data, Parallel, Rule, Serial, 
 from paramsim.schemes.mimd.pygmalion.tasks import Held, Tasks
 from paramsim.schemes.numerics import require_patience
 from paramsim.schemes.scheme import Outcome, Scheme
-from paramsim.specs.reading.units import SIZE
+from paramsim.schemes.shortage import shortage
 from paramsim.work import Floats, Work
 
 
@@ -186,8 +186,8 @@ def run(job: BackpropJob[Options]) -> Outcome:
     buffer, memory = placement.buffer_words * machine.word, job.machine.node.memory
     if buffer > memory:  # more nodes, the usual cure, would not help
         reason = (
-            f"the controller needs {SIZE.format(buffer, 3)} to pass on one rule's data, and its "
-            f"node has {SIZE.format(memory, 3)}. Make the layers or k smaller, or use cco."
+            f"to pass on one rule's data, the controller {shortage(buffer, memory)}. Make the "
+            "layers or k smaller, or use cco."
         )
         outcome = replace(outcome, reason=reason)
     return replace(outcome, fields={**outcome.fields, **times})

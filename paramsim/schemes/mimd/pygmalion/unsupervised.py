@@ -13,7 +13,7 @@ from paramsim.schemes.mimd.pygmalion.placement import Options, Placement, candid
 from paramsim.schemes.mimd.pygmalion.rules import Data, Rule, Serial, Slab, Stage
 from paramsim.schemes.mimd.pygmalion.tasks import Held, Tasks
 from paramsim.schemes.scheme import Job, Outcome, Scheme
-from paramsim.schemes.unsupervised import outcome
+from paramsim.schemes.unsupervised import model_of, outcome
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.workloads.unsupervised import Unsupervised
 from paramsim.work import Floats, Work
@@ -52,7 +52,7 @@ def _stages(model: Model, phase: Phase, k: int) -> Iterator[Stage]:
 
 
 def run(job: Job[MimdMachine, Unsupervised, Options]) -> Outcome:
-    model, k = job.workload.network, job.workload.k
+    model, k = model_of(job), job.workload.k
     machine = Multicomputer(job.machine, job.p)
     stages = [stage for phase in model.phases() for stage in _stages(model, phase, k)]
     slab = Slab("the slab", model.neurons, partial(model.words, patterns=k))
