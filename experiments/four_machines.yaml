@@ -36,7 +36,7 @@ tables:
   - title: Connection updates a second, with each machine's best scheme and size
     rows: [machine, n]
     values: [scheme, p, time_per_pattern_s, connection_updates_per_s]
-    best: [scheme, p]
+    best: [scheme, p, scheme.first_layer_sum, scheme.delivery]
 plots:
   - name: updates_by_width
     title: Connection updates a second, with each machine's best scheme and size
@@ -44,6 +44,6 @@ plots:
     x_label: layer width
     y: connection_updates_per_s
     series: machine
-    best: [scheme, p]
+    best: [scheme, p, scheme.first_layer_sum, scheme.delivery]
     x_scale: log
     y_scale: log

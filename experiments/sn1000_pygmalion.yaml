@@ -24,7 +24,7 @@ studies:
     cases:
       - {machine.network.shared_by_tasks: true, machine.network.slowdown_holds_links: false}
       - {machine.network.shared_by_tasks: true, machine.network.slowdown_holds_links: true}
-      - {machine.network.shared_by_tasks: false, machine.network.slowdown_holds_links: false}
+      - {machine.network.shared_by_tasks: false}
     sweep:
       scheme.controllers: [first, round-robin, root]
       workload.updates: [100, 300]
