@@ -45,6 +45,8 @@ def advise(
                 terminal.say(section)
             else:
                 terminal.print_grid(section)
+    if survey.ranked() and (warning := survey.ranked()[0].row["warning"]):
+        terminal.complain(f"warning: {warning}")
     if not survey.ranked():
         dropped = [trial.row for each in survey.advice for trial in each.dropped]
         largest = max(dropped, key=lambda row: int(row["p"] or 0), default=None)

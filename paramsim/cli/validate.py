@@ -25,6 +25,7 @@ def validate(
     from paramsim.specs.reading.catalogue import bundled
     from paramsim.specs.reading.document import Place
     from paramsim.studies import validation
+    from paramsim.studies.experiment import run_warnings
     from paramsim.studies.sweeps.sweep import Sweep
 
     place = Place("paramsim validate")
@@ -48,6 +49,8 @@ def validate(
         for grid in validation_grids(checks):
             terminal.print_grid(grid)
         terminal.say(f"{len(checks) - failed} of {len(checks)} figures are within their bounds.")
+    for warning in run_warnings(row for check in checks for row in check.comparison.rows):
+        terminal.complain(f"warning: {warning}")
     if failed:
         terminal.complain(f"Figures past their bounds: {failed}.")
         raise typer.Exit(1)

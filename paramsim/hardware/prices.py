@@ -29,11 +29,5 @@ class Prices:
         if kind not in self._ticks:
             if kind not in (kinds := Costs.model_fields):
                 raise InputError(f"no machine prices '{kind}'. {suggest(kind, kinds)}")
-            self._ticks[kind] = in_ticks(self._seconds(kind))
+            self._ticks[kind] = in_ticks(self._costs.cost(kind))
         return self._ticks[kind]
-
-    def _seconds(self, kind: str) -> float:
-        given: float | None = getattr(self._costs, kind)
-        if given is None:
-            return sum(self._seconds(part) * times for part, times in Costs.rules[kind].items())
-        return given

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from paramsim.specs.machines.machine import Costs
+from paramsim.specs.machines.machine import Priced
 from paramsim.specs.reading.fields import Within
 from paramsim.specs.reading.units import Dimension
 
@@ -25,7 +25,7 @@ class Quantity(NamedTuple):
 def quantities(model: BaseModel, prefix: str = "") -> dict[str, Quantity]:
     """Every real-valued field, the costs that are left to their defaults too."""
     found: dict[str, Quantity] = {}
-    values = model.seconds() if isinstance(model, Costs) else dict(model)
+    values = model.seconds() if isinstance(model, Priced) else dict(model)
     for name, value in values.items():
         if isinstance(value, BaseModel) and name != "calibration":
             found |= quantities(value, f"{prefix}{name}.")

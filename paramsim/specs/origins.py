@@ -49,7 +49,7 @@ def defaulted(machine: Loaded[Any]) -> dict[str, Constant]:
         if key not in stated
     }
     for prefix, section in _priced(machine.spec):
-        costs = section.completed(section)
+        costs = section.seconds()
         for kind, parts in section.rules.items():
             if prefix + kind not in stated:
                 origins = {(found | stated)[prefix + part].origin for part in parts}

@@ -69,6 +69,13 @@ def from_recipe(machine: Setting, start: Settings | None = None, leave_out: bool
     experiment = open_experiment(recipe.experiment, {}, place)
     resolver, measurements = Resolver(), []
     figures = [f for f in read_published(experiment) if f.role == "fitted" and f.value is not None]
+    measured = dict.fromkeys(figure.quantity for figure in figures)
+    for name in (name for name in recipe.quantities if name not in measured):
+        raise loaded.document.error(
+            ("calibration", "quantities"),
+            f"no fitted figure gives {quoted(name)}. {suggest(name, measured)}",
+        )
+    figures = [f for f in figures if f.quantity in (recipe.quantities or measured)]
     names = [study.name.lower() for study in experiment.studies]
     for name in (name for name in recipe.studies if name not in names):
         raise loaded.document.error(
@@ -99,7 +106,8 @@ def from_recipe(machine: Setting, start: Settings | None = None, leave_out: bool
             group = figure.where.get(recipe.leave_out or "", "")
             measurements.append(Measurement(figure.place, settings, figure.quantity, value, group))
     keys = dict.fromkeys(recipe.fit, loaded.document.place("calibration", "fit"))
-    problem = _Problem({"machine": machine} | (start or {}), keys, recipe.tie, measurements)
+    first = {"machine": machine} | (start or {})
+    problem = _Problem(first, keys, recipe.tie, measurements, as_baseline=recipe.as_baseline)
     return problem.fit(f"the experiment {experiment.name}", leave_out, spare=0)
 
 
@@ -119,7 +127,9 @@ class _Problem:
         ties: dict[str, Tie],
         measurements: list[Measurement],
         allow_code: bool = False,
+        as_baseline: bool = False,
     ) -> None:
+        self._as_baseline = as_baseline
         self._machine, self._ties, self._measurements = machine, ties, measurements
         self._resolver = Resolver(allow_code)
         self._schemes = distinct(m.settings["scheme"] for m in measurements)
@@ -151,7 +161,11 @@ class _Problem:
                 raise InputError(
                     f"{key} is unlimited, and a fit cannot start there. Give it a size."
                 )
-        return fitting.Problem(self._residuals, np.clip(starts, least, most), typical, least, most)
+        rates = [
+            m.quantity == "speedup" or m.quantity.endswith("_per_s") for m in self._measurements
+        ]
+        starts, powers = np.clip(starts, least, most), np.where(rates, -1.0, 1.0)
+        return fitting.Problem(self._residuals, starts, typical, least, most, powers)
 
     def _quantity(self, key: str, cost: float) -> Quantity:
         known, cost = self._known[key], float(cost)
@@ -206,8 +220,11 @@ class _Problem:
         keys = [repr([(k, s.value) for k, s in m.settings.items()]) for m in measurements]
         points = {}
         for key, measurement in dict(zip(keys, measurements, strict=True)).items():
-            settings = measurement.settings | self._machine | trial
+            fitted, loader = self._machine | trial, self._resolver.loader
+            settings = measurement.settings | ({} if self._as_baseline else fitted)
             point = self._resolver.point(settings, beside=self._schemes)
+            if self._as_baseline:
+                point = replace(point, baseline=loader.baseline(loader.machine(fitted)).spec)
             own = {path: name for path, name in point.expected.items() if name not in trial}
             points[key] = replace(
                 point, expected={} if measurement.place in self._tried else own

@@ -69,7 +69,8 @@ class Results:
 
 def run_warnings(rows: Iterable[Row]) -> list[str]:
     """Each once, with how many runs it is about."""
-    counts = Counter((row["study"], row["warning"]) for row in rows if row["warning"])
+    distinct = {id(row): row for row in rows}.values()
+    counts = Counter((row["study"], row["warning"]) for row in distinct if row["warning"])
     return _first_few(
         [
             f"{study}, {count:,} run{'s' * (count > 1)}: {warning}"

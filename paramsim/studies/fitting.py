@@ -5,7 +5,7 @@ So neither its size nor how far off it starts matters to the solver.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +22,7 @@ _ROUNDING = 1e-9
 _LINEAR = 0.01  # predictions that move by less are taken to move in a straight line
 _AS_FORESEEN = 1e-3  # how close to that line a larger move must end
 _MOST_REFITS = 12
+_MOST_STEPS = 3
 _SAMPLE = 48  # measurements that bring a fit of many near its answer
 _DECADES = 12
 
@@ -83,16 +84,19 @@ class Problem:
     typical: Floats  # a size to try for a constant that is at or near 0
     least: Floats
     most: Floats
+    powers: Floats  # 1 for a time, which is nearly linear in the constants, and -1 for a rate
 
     def solve(self, rows: Ints) -> Solution:
         values = self.start
         if len(rows) > 2 * _SAMPLE:
             sample = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE, replace=False))
             near = self.solve(sample)
-            near = self._linearised(near.values, rows, self._units(near))
-            flat = np.flatnonzero(~near.jacobian.any(axis=0))
-            if (last := self._stepped(near, rows)) and self._further(last, rows, flat) is None:
-                return last
+            for _ in range(_MOST_STEPS):
+                near = self._linearised(near.values, rows, self._units(near))
+                near, as_foreseen = self._stepped(near, rows)
+                flat = np.flatnonzero(~near.jacobian.any(axis=0))
+                if as_foreseen and self._further(near, rows, flat) is None:
+                    return near
             values = near.values
         for _ in range(_DECADES):
             units = self._probed(values, rows)
@@ -124,8 +128,9 @@ class Problem:
             if alone:
                 found = self.solve(kept)
             else:
-                stepped = self._stepped(rest, kept) if many else None
-                found = stepped or self._descended(rest.values, kept, self._units(rest), 1e-3)
+                found, as_foreseen = self._stepped(rest, kept) if many else (rest, False)
+                if not as_foreseen:
+                    found = self._descended(rest.values, kept, self._units(rest), 1e-3)
             result[group] = self.residuals(found.values, group)
         return result
 
@@ -197,15 +202,21 @@ class Problem:
                         best, least = trial, misses
         return best
 
-    def _stepped(self, near: Solution, rows: Ints) -> Solution | None:
-        """One linear step to the minimum, if simulating it gives what the step foresaw."""
-        scaled = near.jacobian / near.norms
-        values = self._step(near, near.norms, scaled.T @ scaled, scaled.T @ near.residuals)
-        foreseen = near.residuals + near.jacobian @ (values - near.values)
+    def _stepped(self, near: Solution, rows: Ints) -> tuple[Solution, bool]:
+        """The minimum if times were linear in the constants, and whether the simulator agrees."""
+        foreseen, powers = near, self.powers[rows]
+        for _ in range(_MOST_STEPS + 2):
+            norms = foreseen.norms
+            scaled = foreseen.jacobian / norms
+            values = self._step(foreseen, norms, scaled.T @ scaled, scaled.T @ foreseen.residuals)
+            growth = np.maximum(1 + powers * (near.jacobian @ (values - near.values)), 0.1)
+            residuals = near.residuals + powers * np.log(growth)
+            foreseen = Solution(values, residuals, near.jacobian / growth[:, None])
         residuals = self.residuals(values, rows)
-        if np.sqrt(np.mean((residuals - foreseen) ** 2)) > _AS_FORESEEN:
-            return None
-        return Solution(values, residuals, near.jacobian)
+        if not np.isfinite(residuals).all():
+            return near, False
+        miss = np.sqrt(np.mean((residuals - foreseen.residuals) ** 2))
+        return replace(foreseen, residuals=residuals), bool(miss < _AS_FORESEEN)
 
     def _step(self, near: Solution, norms: Floats, normal: Floats, gradient: Floats) -> Floats:
         """Solves the normal equations of the scaled Jacobian, within the bounds."""

@@ -9,6 +9,7 @@ from paramsim.errors import NotApplicable, OutOfMemory, RunFailed
 from paramsim.hardware.prices import Prices
 from paramsim.schemes.mimd.stragglers import refuse_if_ignored
 from paramsim.schemes.scheme import Job, Outcome
+from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.watching import Watch
 from paramsim.studies.columns import FIELDS, MEASURED, Row
 from paramsim.studies.point import Point
@@ -49,7 +50,8 @@ def simulate(point: Point, record: bool = False) -> Run:
     except OutOfMemory as error:
         return Run(_unmeasured(point, "out-of-memory", str(error)), None)
     refuse_if_ignored(job, outcome, point.scheme)
-    row = _measured(point, outcome)
+    baseline = job.machine if point.baseline is point.machine else point.baseline
+    row = _measured(point, outcome, baseline)
     row["warning"] = " ".join(filter(None, (outcome.warning, _ignored([*watch.unread.values()]))))
     return Run(row, outcome.usage)
 
@@ -130,7 +132,7 @@ def _unmeasured(point: Point, status: str, reason: str) -> Row:
     }
 
 
-def _measured(point: Point, outcome: Outcome) -> Row:
+def _measured(point: Point, outcome: Outcome, baseline: MimdMachine) -> Row:
     usage = outcome.usage
     row = _unmeasured(point, outcome.status, outcome.reason)
     idle = usage.ticks * usage.nodes - usage.compute - usage.communication
@@ -152,7 +154,7 @@ def _measured(point: Point, outcome: Outcome) -> Row:
         row["patterns_per_s"] = rate = outcome.patterns * PER_SECOND / usage.ticks
         row["connection_updates_per_s"] = rate * point.workload.connections
     if outcome.work is not None:
-        sequential = Prices(point.baseline.node.costs).ticks(outcome.work)
+        sequential = Prices(baseline.node.costs).ticks(outcome.work)
         row["sequential_s"] = to_seconds(sequential)
         if usage.ticks:
             row["speedup"] = sequential / usage.ticks

@@ -37,7 +37,7 @@ def test_a_tree_holds_the_work_of_one_update(name):
     else:
         expected = workload.network.work() * workload.k
     found = work_of(computation_tree(workload)).counts
-    for kind in found.keys() | expected.counts.keys():
+    for kind in (found.keys() | expected.counts.keys()) - {"pattern_pass"}:  # no arithmetic
         assert found.get(kind, 0) == pytest.approx(expected.counts.get(kind, 0))
 
 

@@ -135,10 +135,11 @@ def test_an_option_of_the_studys_other_scheme_is_no_fault(cli, write):
 def test_a_users_scheme_is_watched_too(write):
     text = "OPTIONS = {'a': 1, 'b': 1}\n"
     text += "def program(node):\n    yield node.compute(add=node.options['a'])\n"
-    settings = {"scheme.a": 2, "scheme.b": 2}
+    settings = {"scheme.a": 2, "scheme.b": 2, "machine.node.costs.dot": "1 us"}  # for the speedup
     result = paramsim.simulate("ipsc860", "mlp", write("mine.py", text), set=settings)
     assert result.warning.endswith("scheme.b has no effect on this run.")
     assert "scheme.a" not in result.warning
+    assert "dot" not in result.warning
 
 
 def test_a_parameter_may_still_be_named_warning(write):

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 import paramsim
-from paramsim.hardware.simd.prices import prices
+from paramsim.hardware.simd.prices import ArrayPrices
 from paramsim.specs.constants import quantities
 from paramsim.specs.experiment import open_experiment
 from paramsim.specs.origins import with_origins
@@ -74,7 +74,7 @@ def test_a_default_follows_its_parts_and_is_fitted_if_one_of_them_is():
     )
     mine = load("machine", "cm2", **{"machine.costs": {"add": "1 us", "multiply": "2 us"}})
     assert with_origins(mine)["costs.exp"][:2] == ("12 us", "assumed")
-    assert prices(mine.spec)["exp"] == 12 * prices(mine.spec)["add"]
+    assert ArrayPrices(mine.spec)["exp"] == 12 * ArrayPrices(mine.spec)["add"]
     assert with_origins(mine)["costs.router"].origin == "fitted"
 
 
@@ -142,3 +142,22 @@ def test_the_sparcstations_recipe_fits_one_rate_and_gives_back_its_costs(cli):
 def test_an_arrays_speedup_is_over_plain_c(name):
     result = paramsim.simulate(name, "nettalk", "matrix-vector")
     assert result.speedup == pytest.approx(result.connection_updates_per_s / 400_000, rel=1e-3)
+
+
+def test_a_recipe_fits_only_the_quantities_that_it_names(cli, write):
+    fit = json.loads(cli("calibrate cm2 --json").out)
+    assert [residual["quantity"] for residual in fit["residuals"]] == ["time_s", "router_s"]
+    write("mine.yaml", cli("show cm2").out.replace("router_s]", "ruter_s]"))
+    ended = cli("calibrate mine.yaml")
+    assert (ended.status, "Did you mean 'router_s'" in ended.err) == (2, True)
+
+
+def test_a_recipe_fits_a_baseline_to_another_machines_speedup(cli, write):
+    run = "machine: gtx285, workload: mackey-glass, scheme: kernels, published: one.csv"
+    write("one.yaml", f"{{{run}, set: {{workload.trials_per_update: 1}}}}")
+    write("one.csv", "study,quantity,published,role\none,speedup,5,fitted\n")
+    recipe = "{experiment: one.yaml, as_baseline: yes, fit: [node.costs.pattern_pass]}"
+    write("slow.yaml", f"extends: core2\ncalibration: {recipe}\n")
+    (cost,) = json.loads(cli("calibrate slow.yaml --json").out)["constants"].values()
+    plain = paramsim.run("one.yaml").iloc[0]
+    assert cost == pytest.approx((5 * plain.time_s - plain.sequential_s) / (500 * 2101), rel=1e-3)

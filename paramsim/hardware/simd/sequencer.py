@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from paramsim.engine.ticks import Rate, to_ticks
 from paramsim.hardware.simd.layout import LAYOUTS, pieces, stages
-from paramsim.hardware.simd.prices import prices
+from paramsim.hardware.simd.prices import ArrayPrices
 from paramsim.hardware.simd.stream import Instruction
 from paramsim.specs.machines.simd import SimdMachine
 
@@ -16,7 +16,7 @@ class Sequencer:
     def __init__(self, machine: SimdMachine, p: int) -> None:
         self.machine, self.p = machine, p
         self.layout = LAYOUTS[machine.layout](p)
-        self.prices = prices(machine)
+        self.prices = ArrayPrices(machine)
         self.step = ""  # names the instructions that follow, in a timeline
         self.stored = 0  # words on each element
         self.scratch = 0  # the largest result of any one operation

@@ -1,7 +1,7 @@
 """What all kinds of machine file share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Annotated, ClassVar
 
 from paramsim.errors import NotApplicable
@@ -14,13 +14,15 @@ class Priced(Spec):
     # A kind that a file leaves out costs this combination of the kinds given, or listed above it.
     rules: ClassVar[dict[str, dict[str, int]]]
 
-    @classmethod
-    def completed(cls, given: Iterable[tuple[str, float | None]]) -> dict[str, float]:
-        """Every kind's cost, in the unit of those that are given."""
-        costs = {kind: cost for kind, cost in given if cost is not None}
-        for kind, parts in cls.rules.items():
-            costs.setdefault(kind, sum(costs[part] * times for part, times in parts.items()))
-        return costs
+    def cost(self, kind: str, given: Callable[[str], float | None] | None = None) -> float:
+        """Reads only the keys that it needs. `given` may stand in for the file's values."""
+        cost: float | None = given(kind) if given else getattr(self, kind)
+        if cost is None:
+            return sum(self.cost(part, given) * times for part, times in self.rules[kind].items())
+        return cost
+
+    def seconds(self) -> dict[str, float]:
+        return {kind: self.cost(kind) for kind in type(self).model_fields}
 
 
 class Costs(Priced):
@@ -45,9 +47,6 @@ class Costs(Priced):
     compare: Time | None = None
     # An interpreter's overhead under Levenberg–Marquardt, for one pattern in one pass over a set.
     pattern_pass: Time = 0.0
-
-    def seconds(self) -> dict[str, float]:
-        return self.completed(self)
 
 
 class Tie(Spec):

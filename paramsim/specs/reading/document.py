@@ -10,7 +10,7 @@ from paramsim.errors import InputError, quoted
 from paramsim.specs.reading.fields import ORIGINS, FieldError, choice
 from paramsim.specs.reading.yaml_reader import Key
 
-ABSENT = ("none", "no", "false")  # what a file may write for a section that it leaves out
+ABSENT = ("none", "no", "false")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -34,6 +34,12 @@ class Constant(NamedTuple):
     value: Any
     origin: str
     source: str
+
+
+def none_is_absent(value: Any) -> Any:
+    """A file may write 'none' for a section that it leaves out."""
+    is_none = not isinstance(value, dict | list) and str(value).strip().lower() in ABSENT
+    return None if is_none else value
 
 
 def dotted(key: Key) -> str:
@@ -78,7 +84,7 @@ class Document:
             if isinstance(data, list) and key[depth].isdecimal() and int(key[depth]) < len(data):
                 index = int(key[depth])
                 return [assign(v, depth + 1) if i == index else v for i, v in enumerate(data)]
-            if data is None or (isinstance(data, str) and data.strip().lower() in ABSENT):
+            if none_is_absent(data) is None:
                 added.setdefault(key[:depth], place)
                 data = {}
             if not isinstance(data, dict) or (depth and _is_cited(data)):

@@ -10,7 +10,7 @@ from paramsim.neural.goal import Goal
 from paramsim.neural.network import Network
 from paramsim.neural.neurons import NEURONS
 from paramsim.neural.training import Start, Training
-from paramsim.specs.reading.document import ABSENT
+from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import FieldError, Flag, OneOf, Positive, Real, Spec, reads, real
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.workload import Widths
@@ -19,10 +19,6 @@ from paramsim.specs.workloads.workload import Widths
 def _number_or_name(value: Any) -> float | str:
     text = str(value).strip().lower()
     return text if text.isidentifier() and text not in ("nan", "inf") else real(0)(value)
-
-
-def _none_is_absent(value: Any) -> Any:
-    return None if str(value).strip().lower() in ABSENT else value
 
 
 class GoalSpec(Spec):
@@ -47,7 +43,7 @@ class Backprop(MayUseDigits):
     data: Annotated[str, OneOf(*DATA_SETS)] = "random"
     learning_rate: Real = 0.1
     weight_range: Real = 0.3  # first weights are uniform within this of 0
-    goal: Annotated[GoalSpec | None, BeforeValidator(_none_is_absent)] = None
+    goal: Annotated[GoalSpec | None, BeforeValidator(none_is_absent)] = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

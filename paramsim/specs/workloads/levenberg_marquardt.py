@@ -9,6 +9,7 @@ from paramsim.neural.levenberg_marquardt import Damping, Problem
 from paramsim.neural.mackey_glass import Series
 from paramsim.neural.neurons import Linear, Sigmoid, Tanh
 from paramsim.neural.regression import Regression
+from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import (
     WHOLE,
     FieldError,
@@ -20,7 +21,6 @@ from paramsim.specs.reading.fields import (
     reads,
     whole,
 )
-from paramsim.specs.workloads.backprop import _none_is_absent
 from paramsim.specs.workloads.workload import Widths, Workload
 
 _NEURONS = {kind.name: kind for kind in (Tanh(), Sigmoid(), Linear())}
@@ -65,7 +65,7 @@ class LevenbergMarquardt(Workload):
     damping: DampingSpec = DampingSpec()
     # `blocks` solves apart for each layer's weights, and for each hidden layer's slopes.
     hessian: Annotated[str, OneOf("whole", "blocks")] = "whole"
-    goal: Annotated[ErrorGoal | None, BeforeValidator(_none_is_absent)] = None
+    goal: Annotated[ErrorGoal | None, BeforeValidator(none_is_absent)] = None
     # If given, nothing is trained, so a network of any size can be timed.
     trials_per_update: Annotated[float, Within(1, 100)] | None = None
 

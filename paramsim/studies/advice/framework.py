@@ -9,12 +9,12 @@ import math
 from typing import NamedTuple
 
 from paramsim.engine.ticks import PER_SECOND
-from paramsim.hardware.simd.prices import prices
+from paramsim.hardware.simd.prices import ArrayPrices
 from paramsim.neural.computation import Computation, Decomposition, Par, Rule, Seq, batch_size, walk
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.machines.machine import Costs, Machine
 from paramsim.specs.machines.mimd import MimdMachine
-from paramsim.specs.machines.simd import SimdMachine
+from paramsim.specs.machines.simd import ArrayCosts, SimdMachine
 
 
 class Processor(NamedTuple):
@@ -27,7 +27,9 @@ class Processor(NamedTuple):
     @classmethod
     def of(cls, machine: Machine) -> "Processor":
         if isinstance(machine, SimdMachine):
-            each = {kind: ticks / PER_SECOND for kind, ticks in prices(machine).items()}
+            each = {
+                kind: ArrayPrices(machine)[kind] / PER_SECOND for kind in ArrayCosts.model_fields
+            }
             term = each["multiply_add"]
             costs = Costs.model_construct(dot=term, update=term, add=each["add"], exp=each["exp"])
             return cls(costs.seconds(), 0.0, each["broadcast"])

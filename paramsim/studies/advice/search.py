@@ -111,13 +111,13 @@ class _Search:
         self.broken: dict[str, Exception] = {}
         self.workload = self._resolver.loader.workload(settings).spec
         # Real learning can take minutes, and the ranking needs only the time of a step.
-        self.shortcut = ""
+        shortcuts = []
         if getattr(self.workload, "goal", None) is not None:
-            self.shortcut = "workload.goal=none"
+            shortcuts.append("workload.goal=none")
             settings = {k: s for k, s in settings.items() if not k.startswith("workload.goal")}
-        elif getattr(self.workload, "trials_per_update", 1) is None:
-            self.shortcut = "workload.trials_per_update=1"
-        settings = settings | from_command_line(filter(None, [self.shortcut]))
+        if getattr(self.workload, "trials_per_update", 1) is None:
+            shortcuts.append("workload.trials_per_update=1")
+        self.shortcut, settings = " and ".join(shortcuts), settings | from_command_line(shortcuts)
         if self.workload.seeds > 1 and "seed" not in settings:
             settings = settings | from_python({"seed": "0"}, _SOURCE)
         self._settings = settings
