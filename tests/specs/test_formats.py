@@ -1,14 +1,17 @@
 """Files of every released format still open. Those under tests/formats/ are never edited."""
 
+import json
 from pathlib import Path
 
 import pytest
+from formats import record
 
 from paramsim.specs.experiment import open_experiment
 from paramsim.specs.settings import Loader, from_python
 from paramsim.studies.experiment import plan
 
-STORED = sorted((Path(__file__).parents[1] / "formats").glob("*/*/*.yaml"))
+FORMATS = Path(__file__).parents[1] / "formats"
+STORED = sorted(FORMATS.glob("*/*/*.yaml"))
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: "/".join(path.parts[-3:]))
@@ -18,3 +21,26 @@ def test_a_stored_file_opens(path):
         assert plan(open_experiment(str(path), {})).points
     else:
         assert getattr(Loader(), kind)(from_python({kind: path}, "test")).spec.name == path.stem
+
+
+RECORDED = [
+    (path.parent.name, *json.loads(line))
+    for path in sorted(FORMATS.glob("*/ticks.jsonl"))
+    for line in path.read_text().splitlines()
+]
+
+
+@pytest.mark.parametrize("scheme", sorted({run[2] for _, run, _ in RECORDED}))
+def test_released_runs_keep_their_ticks_messages_and_bytes(scheme):
+    for version, run, expected in RECORDED:
+        if run[2] == scheme:
+            result = record.simulate(version, *run)
+            assert [result[field] for field in record.RECORDED] == expected, run
+
+
+@pytest.mark.parametrize("scheme", ["pipeline.py", "slices.py"])
+def test_a_scheme_in_the_first_interface_still_trains(scheme):
+    settings = {"p": 3, "k": 5, "workload.updates": 3, "workload.layers": [5, 7, 2, 4]}
+    result = record.simulate("1", "cluster", "mlp", scheme, settings, numerics=True)
+    assert (result.status, result.warning) == ("ok", "")
+    assert result.max_weight_error < 1e-9
