@@ -11,15 +11,15 @@ from paramsim.version import __version__
 
 if TYPE_CHECKING:
     from paramsim.api import Result, run, simulate
-    from paramsim.schemes.user.node import Node
-    from paramsim.schemes.user.part import Part
+    from paramsim.program.node import Node
+    from paramsim.program.parts.part import Part
 
 __all__ = ["InputError", "Node", "Part", "Result", "RunFailed", "__version__", "run", "simulate"]
 
 # Loaded on first use, so that `paramsim --help` does not wait for NumPy.
 _HOMES = {
-    "Node": "schemes.user.node",
-    "Part": "schemes.user.part",
+    "Node": "program.node",
+    "Part": "program.parts.part",
     "Result": "api",
     "run": "api",
     "simulate": "api",

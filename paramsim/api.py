@@ -54,6 +54,7 @@ def simulate(
     set: Mapping[str, Any] | None = None,
     numerics: bool = False,
     engine: str = "auto",
+    allow_code: bool = False,
 ) -> Result:
     """Simulate one run, as ``paramsim simulate`` does. `set` takes the keys of ``--set``.
 
@@ -65,7 +66,7 @@ def simulate(
     _check_references(named, source)
     settings = from_python({**named, "p": p}, source) | _overrides(set, source)
     engine = Setting(engine, Place(source)).read("engine", choice(ENGINES))
-    return Result(simulate_seeds(Resolver().point(settings, "", numerics, engine)).row)
+    return Result(simulate_seeds(Resolver(allow_code).point(settings, "", numerics, engine)).row)
 
 
 def run(

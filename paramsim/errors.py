@@ -1,7 +1,10 @@
 """The ways in which a request can go wrong, and the wording that their messages share."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 _MOST_LISTED = 24
 
@@ -41,3 +44,20 @@ def quoted(value: object) -> str:
     """A user's value, short enough for a one-line message."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def line_of(error: BaseException, file: str) -> str:
+    """The last line that the error passed through in the scheme's file or the user's modules."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        name = frame.filename
+        is_ours = Path(name).is_relative_to(Path(__file__).parent)
+        if name == file or (name.endswith(".py") and not is_ours and not is_installed(name)):
+            return f"{name}:{frame.lineno}"
+    return file
+
+
+def is_installed(path: str) -> bool:
+    """Whether a file or folder belongs to Python or to an installed package."""
+    place = Path(path)
+    in_python = place.is_relative_to(Path(os.__file__).parent)
+    return in_python or bool({"site-packages", "dist-packages"} & set(place.parts))

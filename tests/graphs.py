@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from paramsim.neural.neurons import NEURONS
+from paramsim.model.neurons import NEURONS
 
 
 @st.composite

@@ -6,7 +6,11 @@ from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.specs.machines.mimd import MimdMachine
 
 US = 10**6  # ticks
-UNTRAINED = {"max_weight_error": None, "warning": ""}  # real training reads more settings
+UNTRAINED = {
+    "max_weight_error": None,
+    "max_weight_change": None,
+    "warning": "",
+}  # real training reads more settings
 NAMED_TOPOLOGIES = ["hypercube", "ring", "grid", "torus", "switch"]
 
 

@@ -18,11 +18,16 @@ def advise(
             autocompletion=options.machines,
         ),
     ] = None,
+    schemes: Annotated[
+        list[str] | None,
+        typer.Option("--scheme", "-s", metavar="FILE.py", help="Try your own scheme too."),
+    ] = None,
     assignments: options.Set = None,
     everything: Annotated[
         bool, typer.Option("--all", help="List every run, with those that need another k last.")
     ] = False,
     jobs: options.Jobs = None,
+    allow_code: options.AllowCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the scheme, options and number of nodes that train a workload fastest."""
@@ -33,7 +38,8 @@ def advise(
 
     settings = from_command_line(assignments or [])
     with terminal.progress_bar("advise") as progress:
-        survey = search.advise(workload, machines or [], settings, Sweep(jobs, progress=progress))
+        sweep = Sweep(jobs, progress=progress)
+        survey = search.advise(workload, machines or [], settings, sweep, schemes or [], allow_code)
     if as_json:
         trials = survey.ranked() + (survey.other_batches() if everything else [])
         print(terminal.as_json([trial.record() for trial in trials]))

@@ -20,6 +20,7 @@ def export_workload(
     from paramsim.report.writing import write_file
     from paramsim.specs.asn1 import encodings
     from paramsim.specs.settings import Loader, from_command_line, from_python
+    from paramsim.specs.workloads.neurons import NeuronFile
 
     encoding = out.suffix.lower().removeprefix(".")
     if encoding not in encodings.ENCODINGS:
@@ -29,6 +30,11 @@ def export_workload(
         if key.partition(".")[0] in ("p", "seed", "machine", "scheme"):
             raise setting.place.error(key, "is no part of a workload. Remove it.")
     loaded = Loader().workload(from_python({"workload": workload}, "command line") | settings)
+    if any(
+        isinstance(getattr(s, "neuron", ""), NeuronFile)
+        for s in (loaded.spec, *getattr(loaded.spec, "slabs", ()))
+    ):
+        raise InputError("ASN.1 cannot hold a neuron's Python file. Use a bundled neuron.")
     write_file(out, encodings.encode(loaded, encoding))
 
 

@@ -40,9 +40,9 @@ def list_bundled() -> None:
 def show(
     name: Annotated[str, typer.Argument(help="As `list` gives it.", autocompletion=options.files)],
 ) -> None:
-    """Print a bundled file, to save, edit and run. For a scheme, print its options."""
+    """Print a bundled file or cco.py, to save, edit and run. For a scheme, print its options."""
     from paramsim.report.schemes import describe_scheme
-    from paramsim.schemes.registry import BUNDLED
+    from paramsim.schemes.registry import BUNDLED, SOURCES
     from paramsim.specs.reading.catalogue import KINDS, bundled, bundled_name
 
     for kind in KINDS:
@@ -52,8 +52,11 @@ def show(
             if kind == "machine":
                 print(*_unstated(path), sep="\n")
             return
+    if name.lower() in SOURCES:
+        print(SOURCES[name.lower()].read_text(encoding="utf-8"), end="")
+        return
     if name.lower() not in BUNDLED:
-        known = [*options.files(""), *BUNDLED]
+        known = [*options.files(""), *BUNDLED, *SOURCES]
         raise InputError(f"nothing bundled is named {quoted(name)}. {suggest(name, known)}")
     print(describe_scheme(name.lower()))
 

@@ -53,5 +53,5 @@ Jobs = Annotated[
 ]
 AllowCode = Annotated[
     bool,
-    typer.Option("--allow-code", help="Let the file name a scheme in a Python file, and run it."),
+    typer.Option("--allow-code", help="Let a file name a Python scheme or neuron, and run it."),
 ]

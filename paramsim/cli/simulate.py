@@ -46,6 +46,7 @@ def simulate(
         Path | None,
         typer.Option(metavar="FILE", help="Write each link's load: .csv, .png or .svg."),
     ] = None,
+    allow_code: options.AllowCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Simulate one scheme on one machine, and say where the time went."""
@@ -63,7 +64,7 @@ def simulate(
     named = {"machine": machine, "workload": workload, "scheme": scheme, "p": p}
     settings = from_python(named, "command line") | from_command_line(assignments or [])
     engine = Setting(engine, Place("command line")).read("engine", choice(ENGINES))
-    point = Resolver().point(settings, "", numerics, engine)
+    point = Resolver(allow_code).point(settings, "", numerics, engine)
     request.check_size(point)
     run, labels = simulate_seeds(point), Labels([point.machine])
     usage = request.record(point, run.row)

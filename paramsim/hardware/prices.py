@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from paramsim.engine.ticks import in_ticks, rounded
-from paramsim.errors import InputError, suggest
+from paramsim.core.ticks import in_ticks, rounded
+from paramsim.core.work import Count, Ints, Work
 from paramsim.specs.machines.machine import Costs
-from paramsim.work import Count, Ints, Work
 
 
 class Prices:
@@ -27,7 +26,5 @@ class Prices:
     def _price(self, kind: str) -> float:
         """Read on first use, so that a cost which the run never pays is known to be ignored."""
         if kind not in self._ticks:
-            if kind not in (kinds := Costs.model_fields):
-                raise InputError(f"no machine prices '{kind}'. {suggest(kind, kinds)}")
             self._ticks[kind] = in_ticks(self._costs.cost(kind))
         return self._ticks[kind]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from paramsim.neural.computation import Decomposition, batch_size, decompositions
+from paramsim.model.computation import Decomposition, batch_size, decompositions
 from paramsim.report.tables import Grid
 from paramsim.report.text import number, shown
 from paramsim.schemes import registry
@@ -99,7 +99,7 @@ def _state(survey: Survey, trial: Trial) -> str:
 def _why_none(survey: Survey, advice: Advice, wanted: set[str]) -> str:
     family, kind = survey.workload.family, advice.machine.kind
     schemes = [
-        (name, entry.kind, set(registry.program(name, family).decomposition))
+        (name, entry.kind, set(registry.scheme(name, family).decomposition))
         for name, entry in registry.BUNDLED.items()
         if family in entry.programs
     ]

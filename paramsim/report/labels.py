@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from paramsim.report.text import is_time, shown
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.constants import quantities
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.reading.units import SIZE, TIME, Dimension
+from paramsim.training.job import Cell
 
 _NAMES = {
     "p": "nodes, p",

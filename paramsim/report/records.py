@@ -8,10 +8,10 @@ from importlib.metadata import version
 from typing import Any
 
 from paramsim.report.terminal import as_json
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.origins import with_origins
 from paramsim.studies.columns import Row, ordered
 from paramsim.studies.experiment import Results
+from paramsim.training.job import Cell
 from paramsim.version import __version__
 
 FORMAT = 1

@@ -15,7 +15,7 @@ def describe_scheme(name: str) -> str:
     ]
     options: dict[str, FieldInfo] = {}
     for family in reversed(entry.programs):
-        options |= registry.program(name, family).options.model_fields
+        options |= registry.scheme(name, family).options.model_fields
     for option, field in sorted(options.items()):
         choices = [mark.names for mark in field.metadata if isinstance(mark, OneOf)]
         default = "" if field.default is None else str(field.default).lower()

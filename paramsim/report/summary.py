@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from paramsim.engine.ticks import to_seconds
-from paramsim.engine.timeline import CriticalPath
+from paramsim.core.ticks import to_seconds
+from paramsim.core.timeline import CriticalPath
 from paramsim.report.labels import Labels
 from paramsim.report.text import number, shown
 from paramsim.specs.figures import BREAKDOWN
@@ -47,7 +47,7 @@ def summary(row: Row, labels: Labels, path: CriticalPath | None, note: str = "")
             facts["critical path"] = note
         facts["messages"] = f"{number(row['messages'])}, with {number(row['bytes'])} bytes"
         own = [key for key in keys[keys.index("status") :] if key not in FIELDS]
-        for key in ["overlap_condition", "max_weight_error", *own, "engine"]:
+        for key in ["overlap_condition", "max_weight_error", "max_weight_change", *own, "engine"]:
             if row[key] is not None:
                 facts[key.replace("_", " ").removesuffix(" s")] = shown(key, row[key])
     width = max(map(len, facts))

@@ -2,8 +2,8 @@
 
 import re
 
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.reading.units import TIME
+from paramsim.training.job import Cell
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -1,10 +1,12 @@
 """The schemes by name. Modules load on demand, to keep start-up short."""
 
-from pkgutil import resolve_name
-from typing import NamedTuple, cast
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
 
 from paramsim.errors import NotApplicable
-from paramsim.schemes.scheme import Scheme
+from paramsim.schemes.scheme import Scheme, from_module
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.workloads.workload import Workload
 
@@ -12,7 +14,7 @@ from paramsim.specs.workloads.workload import Workload
 class Entry(NamedTuple):
     kind: str  # of machine
     summary: str
-    programs: dict[str, str]  # by family of workload: the module whose SCHEME runs it
+    programs: dict[str, str]  # by family of workload: a module, and its Scheme if not SCHEME
 
 
 def _unsupervised(module: str) -> dict[str, str]:
@@ -23,20 +25,16 @@ BUNDLED = {
     "sequential": Entry(
         "mimd",
         "one node does everything",
-        {
-            "backprop": "mimd.sequential.backprop",
-            "graph": "mimd.sequential.backprop",
-            "levenberg-marquardt": "mimd.sequential.levenberg_marquardt",
-            **_unsupervised("mimd.sequential.unsupervised"),
-        },
+        dict.fromkeys(("backprop", "graph", "levenberg-marquardt"), "mimd.sequential")
+        | _unsupervised("mimd.sequential"),
     ),
     "cco": Entry(
         "mimd",
         "neurons divided among the nodes, with communication behind computation",
         {
-            "backprop": "mimd.cco.layers",
-            "graph": "mimd.cco.graph",
-            **_unsupervised("mimd.cco.unsupervised"),
+            "backprop": "mimd.cco.scheme:LAYERS",
+            "graph": "mimd.cco.scheme:SLABS",
+            **_unsupervised("mimd.cco.phases"),
         },
     ),
     "checkerboard": Entry(
@@ -52,7 +50,7 @@ BUNDLED = {
         "the Pygmalion mapping: a task for each neuron, driven by controllers",
         {
             "backprop": "mimd.pygmalion.backprop",
-            **_unsupervised("mimd.pygmalion.unsupervised"),
+            **_unsupervised("mimd.pygmalion.phases"),
         },
     ),
     "bsp": Entry("mimd", "a master and workers, in supersteps", {"backprop": "mimd.cluster.bsp"}),
@@ -69,12 +67,14 @@ BUNDLED = {
     "matrix-vector": Entry(
         "simd",
         "a weight on each element, one pattern at a time",
-        {"backprop": "simd.matrix_vector", **_unsupervised("simd.unsupervised")},
+        {"backprop": "simd.matrix_vector", **_unsupervised("simd.phases")},
     ),
     "matrix-matrix": Entry(
         "simd", "several copies of the network side by side", {"backprop": "simd.matrix_matrix"}
     ),
-    "training": Entry("simd", "a whole network on each element", {"backprop": "simd.training"}),
+    "training": Entry(
+        "simd", "a whole network on each element", {"backprop": "simd.whole_networks"}
+    ),
     "distributed-matrix-vector": Entry(
         "simd",
         "the layers side by side on the array",
@@ -91,6 +91,11 @@ BUNDLED = {
 }
 
 
+# The programs that run as they are from a user's file, by the name that `show` prints them under.
+_MIMD = Path(__file__).with_name("mimd")
+SOURCES = {"cco.py": _MIMD / "cco/layers.py", "checkerboard.py": _MIMD / "checkerboard.py"}
+
+
 def applicable(machine: Machine, workload: Workload) -> list[str]:
     return [
         name
@@ -99,15 +104,17 @@ def applicable(machine: Machine, workload: Workload) -> list[str]:
     ]
 
 
-def program(name: str, family: str) -> Scheme:
-    module = BUNDLED[name].programs[family]
-    return cast(Scheme, resolve_name(f"paramsim.schemes.{module}:SCHEME"))
+@cache
+def scheme(name: str, family: str) -> Scheme:
+    path, _, attribute = BUNDLED[name].programs[family].partition(":")
+    module = import_module(f"paramsim.schemes.{path}")
+    return getattr(module, attribute or "SCHEME", None) or from_module(module)
 
 
 def find(name: str, machine: Machine, workload: Workload) -> Scheme:
     entry, others = BUNDLED[name], applicable(machine, workload)
     if name in others:
-        return program(name, workload.family)
+        return scheme(name, workload.family)
     if entry.kind != machine.kind:
         cause = f"is for {entry.kind} machines, and {machine.name} is {machine.kind}"
     else:

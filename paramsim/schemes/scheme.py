@@ -1,52 +1,25 @@
-"""What a scheme is given, and what it answers."""
+"""A scheme, as the registry and the search see it."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, Any
 
-from paramsim.engine.usage import Usage
-from paramsim.specs.machines.machine import Machine
-from paramsim.specs.machines.mimd import MimdMachine
-from paramsim.specs.reading.fields import Spec
-from paramsim.specs.workloads.workload import Workload
-from paramsim.work import Work
+from pydantic import create_model
 
-M = TypeVar("M", bound=Machine, covariant=True)
-W = TypeVar("W", bound=Workload, covariant=True)
-Opt = TypeVar("Opt", bound=Spec, covariant=True)
+from paramsim.errors import InputError
+from paramsim.specs.reading import units
+from paramsim.specs.reading.fields import Flag, OneOf, Spec, Text, normal_name, reads
+from paramsim.training.job import Cell, Job, Outcome
 
-Cell: TypeAlias = str | int | float | bool | None
-
-
-@dataclass(frozen=True)
-class Job(Generic[M, W, Opt]):
-    machine: M
-    workload: W
-    options: Opt
-    p: int
-    seed: int = 0
-    numerics: bool = False
-    engine: str = "auto"
-    record: bool = False  # keep a timeline, the critical path and the links' load
-    baseline: MimdMachine | None = None  # of the speedup, and an accelerator's host
-
-
-@dataclass(frozen=True)
-class Outcome:
-    usage: Usage
-    work: Work | None  # what a sequential run would do for the same result
-    updates: int
-    patterns: int  # presented in all those updates
-    k: int | None = None  # the batch really used, which a scheme may have to raise
-    status: str = "ok"  # or "out-of-memory" or "failed", for a run that still has a time
-    reason: str = ""
-    max_weight_error: float | None = None
-    fields: Mapping[str, Cell] = field(default_factory=dict)  # the scheme's own result columns
-    warning: str = ""
-
-
-def _defaults_only(job: Job[Any, Any, Any]) -> Iterable[dict[str, Cell]]:
-    return [{}]
+_ELEMENTS = ("connection", "neuron", "slab", "pattern")
+_OPTION_TYPES: dict[type, Any] = {
+    bool: Flag,
+    int: Annotated[int, reads(units.whole_number)],
+    float: Annotated[float, reads(units.number)],
+    str: Text,
+}
 
 
 @dataclass(frozen=True)
@@ -55,9 +28,63 @@ class Scheme:
 
     run: Callable[[Job[Any, Any, Any]], Outcome]
     options: type[Spec] = Spec
-    # What it divides among the nodes: any of connection, neuron, slab and pattern.
-    decomposition: tuple[str, ...] = ()
+    decomposition: tuple[str, ...] = ()  # what it divides among the nodes
     # The settings worth trying in a search, for a job that has the default options. A key is an
     # option's name, or `k` for a batch that the scheme needs if it is to use every node.
-    candidates: Callable[[Job[Any, Any, Any]], Iterable[dict[str, Cell]]] = _defaults_only
-    lockstep: bool = False  # whether every node takes the same steps
+    candidates: Callable[[Job[Any, Any, Any]], Iterable[dict[str, Cell]]] = lambda job: [{}]
+
+
+def from_module(module: Any, file: str = "") -> Scheme:
+    """A MIMD scheme that is one file: its `program`, and what it declares. `file` is a user's."""
+    from paramsim.training.driver import train
+    from paramsim.training.nodes import NodeTrainer
+
+    program = getattr(module, "program", module)  # an entry point may name the function itself
+    if not inspect.isgeneratorfunction(program):
+        raise InputError(
+            f"{file}: a scheme needs a generator function. Write 'def program(node):', "
+            "with a `yield` for each operation."
+        )
+
+    def declared(name: str, default: Any) -> Any:
+        return getattr(module, name, program.__globals__.get(name, default))
+
+    options, regular = _options(declared("OPTIONS", {}), file), declared("REGULAR", False) is True
+    divides, search = declared("DIVIDES", ()), declared("SEARCH", {})
+
+    def candidates(job: Job[Any, Any, Any]) -> Iterable[dict[str, Cell]]:
+        if not isinstance(search, Mapping) or not all(
+            (name == "k" or name in options.model_fields)
+            and isinstance(values, list | tuple | range)
+            for name, values in search.items()
+        ):
+            raise InputError(f'{file}: SEARCH maps options to lists, such as {{"chunk": [1, 4]}}.')
+        tried = (dict(zip(search, values, strict=True)) for values in product(*search.values()))
+        return () if job.p == 1 and divides else tried
+
+    def run(job: Job[Any, Any, Any]) -> Outcome:
+        return train(job, NodeTrainer(job, program, regular, file=file))
+
+    named = (divides,) if isinstance(divides, str) else divides
+    is_known = isinstance(named, list | tuple) and all(name in _ELEMENTS for name in named)
+    return Scheme(run, options, tuple(named) if is_known else (), candidates)
+
+
+def _options(defaults: Any, file: str) -> type[Spec]:
+    def field(name: Any, default: Any) -> tuple[Any, Any]:
+        choices = default if isinstance(default, tuple | list) else ()
+        if isinstance(name, str) and name.islower() and name[0] != "_":
+            if choices and all(isinstance(c, str) and c == normal_name(c) for c in choices):
+                return Annotated[str, OneOf(*choices)], choices[0]
+            if type(default) in _OPTION_TYPES:
+                return _OPTION_TYPES[type(default)], default
+        raise fault
+
+    fault = InputError(
+        f"{file}: OPTIONS maps names in lower case to a default number, Boolean or text, or to "
+        'choices, the default first. Write it like {"chunk": 1, "way": ("up", "down")}.'
+    )
+    if not isinstance(defaults, Mapping):
+        raise fault
+    fields: Any = {name: field(name, default) for name, default in defaults.items()}
+    return create_model("Options", __base__=Spec, **fields)

@@ -1,13 +1,13 @@
-"""Where a user's own scheme comes from. Nothing here runs it."""
+"""Where a user's own scheme or neuron comes from. Nothing here runs it."""
 
 from functools import cache
 from typing import NamedTuple
 
 from paramsim.errors import quoted
 from paramsim.specs.reading.catalogue import existing_file
+from paramsim.specs.reading.document import Place
 from paramsim.specs.reading.fields import normal_name
 from paramsim.specs.reading.text import read_text
-from paramsim.specs.settings import Setting
 
 ENTRY_POINTS = "paramsim.schemes"
 
@@ -29,17 +29,16 @@ class Code(NamedTuple):
     modules: tuple[Module, ...] | None = None  # that it imports. None: whatever the files now hold
 
 
-def from_file(reference: Setting, allowed: bool) -> Code:
-    text, place = str(reference.value), reference.place
+def from_file(text: str, place: Place, allowed: bool, key: str = "scheme") -> Code:
     if not (place.trusted or allowed):
         raise place.error(
-            "scheme",
+            key,
             f"{quoted(text)} is Python code, which a file may not run unasked. If you trust it, "
             "add --allow-code (from Python, allow_code=True).",
         )
     path = existing_file(text, place.folder)
     if path is None:
-        raise place.error("scheme", f"there is no file '{place.folder / text}'. Check the path.")
+        raise place.error(key, f"there is no file '{place.folder / text}'. Check the path.")
     return Code(path.stem, str(path), read_text(path))
 
 

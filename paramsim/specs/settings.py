@@ -16,6 +16,7 @@ from paramsim.specs.reading.catalogue import Kind
 from paramsim.specs.reading.document import Constant, Document, Place
 from paramsim.specs.reading.fields import FileSpec
 from paramsim.specs.reading.files import open_document
+from paramsim.specs.workloads.neurons import with_neuron_files
 from paramsim.specs.workloads.workload import Workload
 
 ENGINES = ("auto", "events", "lockstep")
@@ -116,7 +117,8 @@ class Loaded(Generic[S]):
 class Loader:
     """Reads each file once, and validates each combination of settings once."""
 
-    def __init__(self) -> None:
+    def __init__(self, allow_code: bool = False) -> None:
+        self._allow_code = allow_code
         self._documents: dict[tuple[Kind, Any, Path], Document] = {}
         self._loaded: dict[str, Loaded[Any]] = {}
 
@@ -165,8 +167,11 @@ class Loader:
             for path, setting in changes.items():
                 document = document.with_value(path, setting.value, setting.place)
             document, constants = document.without_origins()
-            validate = kinds.validate_machine if kind == "machine" else kinds.validate_workload
-            spec = validate(document)
+            spec: FileSpec
+            if kind == "machine":
+                spec = kinds.validate_machine(document)
+            else:
+                spec = kinds.validate_workload(with_neuron_files(document, self._allow_code))
             digest = hashlib.sha256(repr(spec).encode()).hexdigest()
             self._loaded[identity] = Loaded(spec, document, constants, digest)
         return self._loaded[identity]

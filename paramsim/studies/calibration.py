@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from paramsim.core.work import Floats, Ints
 from paramsim.errors import InputError, quoted, suggest
 from paramsim.specs.constants import Quantity, quantities
 from paramsim.specs.experiment import open_experiment
@@ -24,7 +25,6 @@ from paramsim.studies.comparison import Matcher, ambiguity
 from paramsim.studies.point import Resolver
 from paramsim.studies.simulation import describe, row_for
 from paramsim.studies.sweeps.sweep import Sweep
-from paramsim.work import Floats, Ints
 
 # Time is linear in the reciprocals of these, which is what makes the fit quick and sure.
 _RATES = (units.BANDWIDTH, units.FLOP_RATE)

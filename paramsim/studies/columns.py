@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.reading import units
 from paramsim.specs.reading.fields import boolean
+from paramsim.training.job import Cell
 
 Row: TypeAlias = dict[str, Cell]
 
@@ -37,8 +37,10 @@ MEASURED = (
     "connection_updates_per_s",
     "overlap_condition",
     "max_weight_error",
+    "max_weight_change",
 )
 FIELDS = frozenset(WHAT_RAN + MEASURED)
+NEW_FIELDS = {"warning", "max_weight_change"}  # a parameter of format 1 may have such a name
 
 
 def ordered(rows: Iterable[Row], after: Iterable[str] = MEASURED) -> list[str]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import optimize, stats
 
-from paramsim.work import Floats, Ints
+from paramsim.core.work import Floats, Ints
 
 CONFIDENCE = 0.99
 _STEP = 1e-4  # of a finite difference: far above the rounding to ticks

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from paramsim.errors import NotApplicable
 from paramsim.schemes import registry
-from paramsim.schemes.scheme import Cell, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.specs import limits
 from paramsim.specs.code import Code, from_file, installed
 from paramsim.specs.machines.machine import Machine
@@ -19,7 +19,8 @@ from paramsim.specs.reading.fields import choice, whole
 from paramsim.specs.settings import Loaded, Loader, Setting, Settings, expanded, under
 from paramsim.specs.watching import Watch
 from paramsim.specs.workloads.workload import Workload
-from paramsim.studies.columns import FIELDS, cell_of
+from paramsim.studies.columns import FIELDS, NEW_FIELDS, cell_of
+from paramsim.training.job import Cell
 
 _OF_THE_FILE = {*Machine.model_fields, "model", "method", "seeds"}
 
@@ -57,7 +58,7 @@ class Resolver:
 
     def __init__(self, allow_code: bool = False) -> None:
         self._allow_code = allow_code
-        self.loader = Loader()
+        self.loader = Loader(allow_code)
         self.machines: dict[str, Loaded[Machine]] = {}
         self.workloads: dict[str, Loaded[Workload]] = {}
 
@@ -75,7 +76,7 @@ class Resolver:
         baseline = self.loader.baseline(machine)
         self.machines |= {machine.digest: machine, baseline.digest: baseline}
         self.workloads[workload.digest] = workload
-        for name in workload.spec.parameters.keys() & FIELDS - {"warning"}:  # format 1 allows it
+        for name in workload.spec.parameters.keys() & FIELDS - NEW_FIELDS:
             raise workload.document.error(
                 ("parameters", name), "is the name of a result column. Rename the parameter."
             )
@@ -112,7 +113,7 @@ class Resolver:
     def _scheme(self, reference: Setting) -> tuple[str, Code | None]:
         text = reference.read("scheme", str).strip()
         if text.lower().endswith(".py"):
-            found = from_file(reference, self._allow_code)
+            found = from_file(text, reference.place, self._allow_code)
             return found.name, found
         if text in registry.BUNDLED:
             return text, None
@@ -158,14 +159,14 @@ def _expected(settings: Settings, machine: Loaded[Machine], workload: Workload) 
 def _program(name: str, code: Code | None, machine: Machine, workload: Workload) -> Scheme:
     if code is None:
         return registry.find(name, machine, workload)
-    from paramsim.schemes.user import loading
+    from paramsim.schemes import loading
 
     return loading.find(code, machine, workload)
 
 
 def _every_program(name: str, code: Code | None) -> list[Scheme]:
     if code is None:
-        return [registry.program(name, family) for family in registry.BUNDLED[name].programs]
-    from paramsim.schemes.user import loading
+        return [registry.scheme(name, family) for family in registry.BUNDLED[name].programs]
+    from paramsim.schemes import loading
 
     return [loading.load(code)]

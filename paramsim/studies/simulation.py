@@ -3,16 +3,15 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from paramsim.engine.ticks import PER_SECOND, to_seconds
-from paramsim.engine.usage import Usage
+from paramsim.core.ticks import PER_SECOND, to_seconds
+from paramsim.core.usage import Usage
 from paramsim.errors import NotApplicable, OutOfMemory, RunFailed
 from paramsim.hardware.prices import Prices
-from paramsim.schemes.mimd.stragglers import refuse_if_ignored
-from paramsim.schemes.scheme import Job, Outcome
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.watching import Watch
 from paramsim.studies.columns import FIELDS, MEASURED, Row
 from paramsim.studies.point import Point
+from paramsim.training.job import Job, Outcome
 
 _MOST_RECORDED = 25_000
 TOO_LARGE = f"not traced for more than {_MOST_RECORDED:,} messages, unless --trace asks"
@@ -40,16 +39,12 @@ def simulate(point: Point, record: bool = False) -> Run:
         options=watch.over("scheme", job.options),
     )
     job.machine.check_p(point.p)
-    if point.engine == "lockstep" and not scheme.lockstep:
-        raise NotApplicable(
-            f"the lockstep engine does not apply: under {point.scheme}, this workload is not a "
-            "list of steps that every node of a MIMD machine takes. Use the events engine."
-        )
+    if point.engine == "lockstep" and point.machine.kind != "mimd":
+        raise NotApplicable("the lockstep engine does not apply: it is for MIMD machines.")
     try:
         outcome = scheme.run(job)
     except OutOfMemory as error:
         return Run(_unmeasured(point, "out-of-memory", str(error)), None)
-    refuse_if_ignored(job, outcome, point.scheme)
     baseline = job.machine if point.baseline is point.machine else point.baseline
     row = _measured(point, outcome, baseline)
     row["warning"] = " ".join(filter(None, (outcome.warning, _ignored([*watch.unread.values()]))))

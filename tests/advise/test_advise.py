@@ -119,8 +119,8 @@ def test_each_command_reproduces_its_row(cli, write, arguments):
 
 
 def test_the_search_trains_nothing(cli, monkeypatch):
-    monkeypatch.setattr("paramsim.neural.goal.pursue", None)
-    monkeypatch.setattr("paramsim.neural.levenberg_marquardt.minimise", None)
+    monkeypatch.setattr("paramsim.model.goal.pursue", None)
+    monkeypatch.setattr("paramsim.model.levenberg_marquardt.minimise", None)
     ended = cli("advise -w digits -m sun4 --set tolerance=0.0123")
     assert "leave out workload.goal=none" in ended.out
     assert advise(cli, "-w mackey-glass -m core2 --set seed=77")[0]["status"] == "ok"

@@ -9,7 +9,7 @@ from graphs import slabs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paramsim.neural.computation import decompositions
+from paramsim.model.computation import decompositions
 from paramsim.specs import kinds
 from paramsim.specs.asn1 import encodings
 from paramsim.specs.reading.catalogue import bundled

@@ -2,15 +2,15 @@
 
 import pytest
 
-from paramsim.neural.computation import Par, Rule, decompositions
-from paramsim.neural.levenberg_marquardt import Progress
+from paramsim.core.work import total
+from paramsim.model.computation import Par, Rule, decompositions
+from paramsim.model.levenberg_marquardt import Progress
 from paramsim.specs.reading.catalogue import bundled
 from paramsim.specs.settings import Loader, from_python
 from paramsim.specs.workloads.computation import computation_tree
 from paramsim.studies.advice.framework import Processor, estimate
 from paramsim.studies.advice.search import Survey
 from paramsim.studies.advice.selection import rule_of_thumb
-from paramsim.work import total
 
 UNIT = Processor({"dot": 1, "update": 1, "add": 0, "exp": 0}, start_up=0, word=0)
 

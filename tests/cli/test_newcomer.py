@@ -24,7 +24,7 @@ STUDY = "machine: ipsc860\nworkload: mlp\nscheme: cco\n"
         ("--set costs.dot=1us", "'machine.node.costs.dot'"),
         ("--set machine.latency=1us", "belongs under 'network'"),
         ("--set machine.node.dot=1us", "belongs under 'costs'"),
-        ("--set n=2 --set k=1e12 --numerics", "smaller network or batch"),
+        ("--set n=2 --set k=1e11 --numerics", "smaller network or batch"),
     ],
 )
 def test_a_slip_in_a_setting_gets_the_right_fix(cli, more, fix):

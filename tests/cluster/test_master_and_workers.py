@@ -75,7 +75,7 @@ def test_other_machines_run_them_too(scheme, machine, p):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_workers_that_keep_old_weights_show_in_the_weight_error(scheme, monkeypatch):
-    monkeypatch.setattr("paramsim.schemes.mimd.cluster.master.Update.unpack_weights", lambda *_: ())
+    monkeypatch.setattr("paramsim.program.parts.replica.Replica.borrow", lambda *_: None)
     chosen = ROUND | {"p": 3, "k": 4, "workload.patterns": 8, "workload.updates": 2}
     assert simulate(scheme, chosen, numerics=True).max_weight_error > 1e-4
 
@@ -145,12 +145,11 @@ def test_nodes_that_always_straggle_are_slower_nodes(scheme):
     assert microseconds(scheme, chosen | straggling) == microseconds(scheme, chosen | slower)
 
 
-def test_schemes_meet_the_same_stragglers_or_refuse_them():
+def test_schemes_meet_the_same_stragglers():
     chosen = ROUND | {"p": 5, "workload.updates": 9, "machine.runtime.stragglers.probability": 0.3}
-    (count,) = {simulate(scheme, chosen).stragglers for scheme in [*SCHEMES, "pattern"]}
+    schemes = [*SCHEMES, "pattern", "controller-worker"]
+    (count,) = {simulate(scheme, chosen).stragglers for scheme in schemes}
     assert 0 < count < 45
-    with pytest.raises(paramsim.InputError, match="controller-worker does not model"):
-        simulate("controller-worker", chosen)
 
 
 def test_small_tasks_relieve_stragglers():
@@ -173,7 +172,7 @@ def test_training_to_a_goal_takes_the_iterations_of_one_node(scheme):
 
 @pytest.mark.parametrize("scheme", [*SCHEMES, "pattern"])
 def test_the_wide_autoencoder_needs_no_arrays_and_its_numerics_are_refused(scheme, monkeypatch):
-    monkeypatch.setattr("paramsim.schemes.numerics.available_memory", lambda: 2**36)
+    monkeypatch.setattr("paramsim.training.limits.available_memory", lambda: 2**36)
     simulate(scheme, {"p": 2})  # the imports
     tracemalloc.start()
     try:

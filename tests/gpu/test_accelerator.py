@@ -4,13 +4,13 @@ import pytest
 
 import paramsim
 from machines import US
-from paramsim.engine.timeline import CriticalPath
-from paramsim.hardware.accelerator.accelerator import Accelerator
+from paramsim.backends.device import Accelerator
+from paramsim.core.timeline import CriticalPath
+from paramsim.core.work import Work
 from paramsim.hardware.accelerator.commands import Copy, Launch, OnHost, Wait
 from paramsim.hardware.accelerator.waves import Kernel, Phase
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.machines.machine import Costs
-from paramsim.work import Work
 
 
 def accelerator(p=2, overlap=True, **device):
@@ -62,8 +62,8 @@ def test_half_the_multiprocessors_take_twice_as_long():
 
 def test_long_kernels_hide_the_launches_and_short_ones_do_not():
     long, short = Launch(kernel(additions=25)), Launch(kernel(additions=0.25))
-    assert accelerator().run([long] * 5 + [Wait()]).usage.ticks == (3 + 500 + 6) * US
-    assert accelerator().run([short] * 5 + [Wait()]).usage.ticks == (15 + 1 + 6) * US
+    assert accelerator().run([long] * 5 + [Wait()]).ticks == (3 + 500 + 6) * US
+    assert accelerator().run([short] * 5 + [Wait()]).ticks == (15 + 1 + 6) * US
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_long_kernels_hide_the_launches_and_short_ones_do_not():
 )
 def test_a_copy_overlaps_only_if_both_the_program_and_the_bus_let_it(beside, overlap, words, path):
     commands = [Copy("in", words, "device", beside=beside), Launch(kernel(additions=25)), Wait()]
-    usage = accelerator(overlap=overlap).run(commands, record=True).usage
+    usage = accelerator(overlap=overlap).run(commands, record=True)
     assert usage.ticks == sum(path) * US
     assert usage.critical_path == CriticalPath(*path).times(US)
     assert (usage.compute, usage.communication) == (100 * US, 2 * (sum(path) - 100) * US)
@@ -85,7 +85,7 @@ def test_a_copy_overlaps_only_if_both_the_program_and_the_bus_let_it(beside, ove
 
 def test_two_streams_take_turns_on_the_bus():
     commands = [Copy("a", 40, "device"), Copy("b", 40, "host", beside=True), Wait()]
-    usage = accelerator().run(commands, record=True).usage
+    usage = accelerator().run(commands, record=True)
     assert [(f.start // US, f.end // US) for f in usage.timeline.flows] == [(3, 53), (53, 103)]
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paramsim
+from machines import UNTRAINED
 from paramsim.specs.settings import from_python
 from paramsim.studies import simulation
 from paramsim.studies.point import Resolver
@@ -49,8 +50,7 @@ def runs(draw):
 def test_training_equals_sequential_and_takes_the_same_time(settings):
     trained = dict(simulate(settings, numerics=True))
     assert trained["max_weight_error"] < 1e-9
-    only_with_numerics = {"max_weight_error": None, "warning": ""}  # which read more settings
-    assert trained | only_with_numerics == dict(simulate(settings)) | only_with_numerics
+    assert trained | UNTRAINED == dict(simulate(settings)) | UNTRAINED
 
 
 @given(runs())
@@ -63,10 +63,10 @@ def test_the_record_accounts_for_the_time(settings):
 
 
 def test_a_batch_that_never_arrives_shows_in_the_weight_error(monkeypatch):
-    def send_the_first_again(memory):
-        memory._spare = memory._training.patterns.batch(0, 1)
+    def send_the_first_again(arrays):
+        arrays._spare = getattr(arrays, "_spare", None) or next(arrays.coming)
 
-    monkeypatch.setattr("paramsim.schemes.gpu.memory.Streamed.send", send_the_first_again)
+    monkeypatch.setattr("paramsim.schemes.gpu.arrays.Arrays.send", send_the_first_again)
     settings = {"workload.layers": [4, 3, 2], "workload.updates": 2}
     assert simulate(settings, numerics=True).max_weight_error > 1e-4
 

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import paramsim
-from paramsim.neural.levenberg_marquardt import Damping, Problem, learn
-from paramsim.neural.mackey_glass import Series
-from paramsim.neural.neurons import NEURONS
-from paramsim.neural.regression import Regression
+from machines import UNTRAINED
+from paramsim.model.data.mackey_glass import Series
+from paramsim.model.levenberg_marquardt import Damping, Problem, learn
+from paramsim.model.neurons import NEURONS
+from paramsim.model.regression import Regression
 
 PLACES = [("core2", "sequential"), ("gtx285", "kernels")]
 SMALL = {"hidden": 3, "workload.patterns": 40, "workload.validation_patterns": 20}
@@ -75,7 +76,7 @@ def test_training_equals_sequential_and_takes_the_same_time(layers, place, decay
     chosen |= {"scheme.solve": solve} if place[1] == "kernels" else {}
     trained = dict(simulate(chosen, place, numerics=True))
     assert trained["max_weight_error"] < 1e-9
-    assert trained | {"max_weight_error": None} == dict(simulate(chosen, place))
+    assert trained | UNTRAINED == dict(simulate(chosen, place)) | UNTRAINED
 
 
 @pytest.mark.parametrize(("solve", "copy"), [("host", "send"), ("device", "fetch_step")])

@@ -5,9 +5,10 @@ import pytest
 from graphs import slabs
 from hypothesis import given, settings
 
-from paramsim.neural.graph import Graph
-from paramsim.neural.network import Network
-from paramsim.neural.neurons import NEURONS
+from paramsim.model.graph import Graph
+from paramsim.model.network import Network
+from paramsim.model.neurons import NEURONS
+from paramsim.model.reference import Sequential
 from paramsim.specs.settings import Loader, from_python
 from paramsim.specs.workloads.graph import GraphBackprop
 
@@ -19,9 +20,11 @@ def test_the_gradient_is_that_of_finite_differences(drawn):
     graph, weights, (x, targets) = training.network, training.weights, training.patterns
 
     def error():
-        return np.sum((graph.activations(weights, x)[:, graph.output_neurons] - targets) ** 2) / 2
+        return np.sum((graph.forward(weights, x)[-1] - targets) ** 2) / 2
 
-    for parameters, gradient in zip(weights, graph.gradients(weights, x, targets), strict=True):
+    values = graph.forward(weights, x)
+    gradients = graph.backward(weights, values, values[-1] - targets)
+    for parameters, gradient in zip(weights, gradients, strict=True):
         for index in np.ndindex(parameters.shape):
             parameters[index] += 1e-6
             above = error()
@@ -46,7 +49,7 @@ def test_layers_are_a_special_case(kind):
     network = Network(NEURONS[kind], (5, 7, 4, 3))
     graph = Graph.of(network)
     assert graph.work().counts == network.work().counts
-    assert graph.words() == network.words()
+    assert graph.words(3) == network.words(3)
 
 
 def test_a_local_window_follows_the_neuron():
@@ -59,13 +62,12 @@ def test_a_local_window_follows_the_neuron():
 def test_the_bundled_example_learns():
     chosen = from_python({"workload": "irregular", "n": 20}, "test")
     training = Loader().workload(chosen).spec.training(0)
-    graph, (x, targets) = training.network, training.patterns.batch(0, 1)
-    after = training.sequential([training.patterns.batch(0, 1)] * 20)
-    before, after = (
-        np.abs(graph.activations(w, x)[:, graph.output_neurons] - targets).max()
-        for w in (training.weights, after)
-    )
-    assert after < before / 10
+    learner, errors = Sequential(training), []
+    learner.load(training.patterns.batch(0, 1))
+    for _ in range(21):
+        errors.append(learner.check())
+        learner.update()
+    assert errors[-1] < errors[0] / 10
 
 
 FILE = """\

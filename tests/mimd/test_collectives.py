@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from machines import NAMED_TOPOLOGIES, connected_links, multicomputer
 from paramsim.hardware.mimd.multicomputer import ALGORITHMS
+from paramsim.program.collectives.schedule import make_schedule
 
 
 def perform(collective, held):
@@ -25,8 +26,12 @@ def groups(draw):
     ranks = draw(st.permutations(range(20)))[: draw(st.integers(1, 20))]
     sizes = draw(st.lists(st.integers(0, 3), min_size=len(ranks), max_size=len(ranks)))
     machine = multicomputer(20, draw(st.sampled_from(NAMED_TOPOLOGIES)))
-    communicator = machine.communicator(draw(st.sampled_from(ALGORITHMS)), np.array(ranks))
-    return communicator, ranks, np.array(sizes)
+    algorithm = machine.algorithm(draw(st.sampled_from(ALGORITHMS)), len(ranks))
+    return (
+        lambda name, *more: make_schedule(name, algorithm, np.array([ranks]), *more),
+        ranks,
+        np.array(sizes),
+    )
 
 
 def contributions(ranks, sizes):
@@ -41,14 +46,14 @@ def assert_is_sum(block, j, ranks, sizes):
 def test_all_gather(group):
     world, ranks, sizes = group
     held = {rank: {i: [rank] * sizes[i]} for i, rank in enumerate(ranks)}
-    for blocks in perform(world.all_gather(sizes), held).values():
+    for blocks in perform(world("all-gather", sizes), held).values():
         assert blocks == {i: [rank] * sizes[i] for i, rank in enumerate(ranks)}
 
 
 @given(groups())
 def test_reduce_scatter(group):
     world, ranks, sizes = group
-    held = perform(world.reduce_scatter(sizes), contributions(ranks, sizes))
+    held = perform(world("reduce-scatter", sizes), contributions(ranks, sizes))
     for j, rank in enumerate(ranks):
         assert list(held[rank]) == [j]
         assert_is_sum(held[rank][j], j, ranks, sizes)
@@ -57,7 +62,7 @@ def test_reduce_scatter(group):
 @given(groups())
 def test_all_reduce(group):
     world, ranks, sizes = group
-    for blocks in perform(world.all_reduce(sizes), contributions(ranks, sizes)).values():
+    for blocks in perform(world("all-reduce", sizes), contributions(ranks, sizes)).values():
         for j in range(len(ranks)):
             assert_is_sum(blocks[j], j, ranks, sizes)
 
@@ -66,7 +71,7 @@ def test_all_reduce(group):
 def test_all_to_all(group):
     world, ranks, sizes = group
     held = {r: {j: [[100 * r + j] * size] for j, size in enumerate(sizes)} for r in ranks}
-    perform(world.all_to_all(sizes), held)
+    perform(world("all-to-all", sizes), held)
     for j, rank in enumerate(ranks):
         assert sorted(held[rank][j]) == sorted([100 * r + j] * sizes[j] for r in ranks)
 
@@ -76,15 +81,16 @@ def test_broadcast_and_reduce(group, root):
     world, ranks, _ = group
     root %= len(ranks)
     held = {rank: {root: [7, 8]} if i == root else {} for i, rank in enumerate(ranks)}
-    broadcast = world.broadcast(2, root)
+    broadcast = world("broadcast", 2, root)
     assert all(blocks == {root: [7, 8]} for blocks in perform(broadcast, held).values())
     assert sum(len(broadcast.round(i).source) for i in range(len(broadcast))) == len(ranks) - 1
-    held = perform(world.reduce(1, root), {rank: {root: np.array([rank])} for rank in ranks})
+    held = perform(world("reduce", 1, root), {rank: {root: np.array([rank])} for rank in ranks})
     assert held[ranks[root]][root] == sum(ranks)
 
 
 def assert_neighbours_only(machine):
-    collective = machine.communicator().all_reduce(1)
+    everyone, algorithm = np.arange(machine.p)[None], machine.algorithm("auto", machine.p)
+    collective = make_schedule("all-reduce", algorithm, everyone, 1)
     for messages in map(collective.round, range(len(collective))):
         for a, b in zip(messages.source.tolist(), messages.destination.tolist(), strict=True):
             assert len(machine.topology.route(a, b)) == 2

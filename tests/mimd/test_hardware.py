@@ -9,34 +9,45 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from machines import NAMED_TOPOLOGIES, US, multicomputer
-from paramsim.engine.ticks import ClockOverflow
+from paramsim.backends.engines import run_regular
+from paramsim.backends.events.execution import Placed, run
+from paramsim.core.ticks import ClockOverflow
+from paramsim.core.work import Work
 from paramsim.errors import Deadlock, RunFailed
-from paramsim.hardware.mimd.engines import run_steps
-from paramsim.hardware.mimd.events import Execution
-from paramsim.hardware.mimd.steps import Communicate, Compute
-from paramsim.work import Work
+from paramsim.program.collectives.schedule import make_schedule
+from paramsim.program.operations import Collective, Compute, Mark, Receive, Send, Start, Wait
 
 ENGINES = ["events", "lockstep"]
 
 
 def deliver(machine, messages, nodes=None, work=None):
     """Each task sends its messages, computes, and receives. Returns each task's end in us."""
-    nodes, ends = nodes or range(machine.p), {}
 
-    def program(task):
-        for source, destination, words in messages:
-            if source == task.number:
-                yield from task.send(destination, words)
-        yield from task.compute(Work(add=(work or {}).get(task.number, 0)))
-        for source, destination, _ in messages:
-            if destination == task.number:
-                yield from task.receive(source)
-        ends[task.number] = task.clock / US
+    def operations(rank):
+        for source, to, words in messages:
+            if source == rank:
+                yield send(to, words)
+        yield Compute("", Work(add=(work or {}).get(rank, 0)))
+        for source in (source for source, to, _ in messages if to == rank):
+            yield Receive("", source, 0)
+        yield Mark(rank)
 
-    execution = Execution(machine, record=True)
-    for node in nodes:
-        execution.spawn(node, program)
-    return ends, execution.run()
+    ranks = [Placed(node, operations(rank)) for rank, node in enumerate(nodes or range(machine.p))]
+    usage = run(machine, ranks, record=True)
+    return {rank: ticks / US for rank, ticks in usage.tally.items()}, usage
+
+
+def send(to, words):
+    return Send("message", to, words, None, 0)
+
+
+def gather(machine, words):
+    everyone, algorithm = np.arange(machine.p)[None], machine.algorithm("auto", machine.p)
+    return Collective("", make_schedule("all-gather", algorithm, everyone, words), object(), {})
+
+
+def each_does(machine, operation):
+    return run(machine, [Placed(r, (operation(r) for r in [r])) for r in range(machine.p)])
 
 
 def test_one_message_costs_two_calls_the_latency_its_hops_and_its_bytes():
@@ -103,18 +114,16 @@ def test_without_dma_the_bytes_occupy_both_processors():
 )
 def test_a_collective_advances_while_the_node_computes(engine, dma, work, expected):
     machine = multicomputer(4, call_overhead="5 us", dma=dma)
-    beside = Compute("work", Work(add=work))
-    step = Communicate("gather", machine.communicator().all_gather(100), beside=beside)
-    assert run_steps(machine, [step], engine=engine).ticks == expected * US
+    start = Start("", gather(machine, 100))
+    halves = [Compute("work", Work(add=work / 2))] * 2
+    assert run_regular(machine, [start, *halves, Wait("", start)], engine).ticks == expected * US
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("size", [0, 10**12, 10**12 + 1])
 def test_empty_and_huge_messages_are_exact(engine, size):
     machine = multicomputer(2, bandwidth="2.8 MB/s", latency="75 us")
-    usage = run_steps(
-        machine, [Communicate("", machine.communicator().all_gather(size))], None, engine
-    )
+    usage = run_regular(machine, [gather(machine, size)], engine)
     assert (usage.messages, usage.bytes) == (2, 2 * size)
     assert usage.ticks == 75 * US + (size * 10**7 + 14) // 28
 
@@ -123,46 +132,38 @@ def test_empty_and_huge_messages_are_exact(engine, size):
 @pytest.mark.parametrize(("steps", "microseconds"), [(1, 1e13), (3, 4e12), (6, 4e12)])
 def test_the_clock_never_wraps_round(engine, steps, microseconds):
     machine = multicomputer(2)
-    transfer = Communicate("", machine.communicator().all_gather(microseconds))
-    for step in (Compute("", Work(add=microseconds)), transfer):
+    for make in (
+        lambda: Compute("", Work(add=microseconds)),
+        lambda: gather(machine, microseconds),
+    ):
         with pytest.raises(ClockOverflow, match="106 days"):
-            run_steps(machine, [step] * steps, engine=engine)
+            run_regular(machine, [make() for _ in range(steps)], engine)
 
 
 def test_a_deadlock_says_who_waits_for_what():
-    execution = Execution(multicomputer(2))
-    for node in range(2):
-        execution.spawn(node, lambda task: task.receive(1 - task.number, "x"))
     with pytest.raises(
         Deadlock, match="node 0 waits for a message from node 1 with tag 'x'; node 1"
     ):
-        execution.run()
+        each_does(multicomputer(2), lambda rank: Receive("", 1 - rank, "x"))
 
 
 def test_a_message_that_is_never_received_fails_the_run():
-    execution = Execution(multicomputer(2))
-    for node in range(2):
-        execution.spawn(node, lambda task: task.send(1, 1))
     with pytest.raises(RunFailed, match="node 1 ended without receiving"):
-        execution.run()
+        each_does(multicomputer(2), lambda rank: send(1, 1))
 
 
 def test_any_source_takes_messages_in_order_of_arrival():
-    order = []
-
-    def program(task):
-        if task.number:
-            task.idle(10 * US * task.number)
-            yield from task.send(0, {1: 100, 2: 5, 3: 30}[task.number])
+    def operations(rank):
+        if rank:
+            yield Compute("", Work(add=10 * rank))
+            yield send(0, {1: 100, 2: 5, 3: 30}[rank])
         else:
             for _ in range(3):
-                order.append(((yield from task.receive_any()).sender, task.clock / US))
+                yield Mark((yield Receive("", None, 0))[0])
 
-    execution = Execution(multicomputer(4, links=[[0, 1], [0, 2], [0, 3]]))
-    for node in range(4):
-        execution.spawn(node, program)
-    execution.run()
-    assert order == [(2, 25), (3, 60), (1, 110)]
+    machine = multicomputer(4, links=[[0, 1], [0, 2], [0, 3]])
+    waits = run(machine, [Placed(rank, operations(rank)) for rank in range(4)]).tally
+    assert list(waits.items()) == [(2, 25 * US), (3, (60 - 25) * US), (1, (110 - 60) * US)]
 
 
 @given(
@@ -200,7 +201,7 @@ def test_routes_are_shortest_paths_along_real_links(name, p):
         route = topology.route(a, b)
         assert (route[0], route[-1]) == (a, b)
         assert nx.is_path(graph, route)
-        assert len(route) - 1 == nx.shortest_path_length(graph, a, b)
+        assert len(route) - 1 == nx.shortest_path_length(graph, a, b) == topology.hops(a, b)
     assert topology.diameter() == nx.diameter(graph)
 
 

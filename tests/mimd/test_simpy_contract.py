@@ -3,7 +3,7 @@
 import pytest
 import simpy
 
-from paramsim.engine.simulation import Alarm, Simulation
+from paramsim.backends.simulation import Alarm, Simulation
 
 
 def test_an_alarm_is_what_succeed_makes_of_an_event():

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paramsim.engine.timeline import Flow, Span, Timeline
+from paramsim.core.timeline import Flow, Span, Timeline
 from paramsim.report.recording.excerpt import Excerpt
 from paramsim.report.recording.perfetto import trace_json
 

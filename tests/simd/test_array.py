@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from paramsim.backends.array import operation_columns, play
 from paramsim.errors import NotApplicable
 from paramsim.hardware.simd.array import Array
+from paramsim.hardware.simd.instructions import Instruction
 from paramsim.hardware.simd.layout import Tiles
-from paramsim.hardware.simd.stream import Instruction, play
 from paramsim.specs.machines.simd import SimdMachine
 
 US = 10**6  # ticks
@@ -26,8 +27,8 @@ def four_by_four(numerics=True, **more):
 
 
 def spent(array):
-    operations = play(array.take()).operations
-    return {name: ticks / US for name, ticks in operations.items() if ticks}
+    operations = play(array.take()).tally
+    return {name: ticks / US for name, ticks in operations.items() if ticks and name != "in use"}
 
 
 @pytest.mark.parametrize(
@@ -48,9 +49,11 @@ def test_arithmetic_takes_a_pass_for_each_tile(layout, shape, passes):
     array = four_by_four(layout=layout)
     x = array.variable(shape, 3.0)
     assert np.all((x * x + 1).values == 10)
-    account = play(array.take())
-    assert account.usage.ticks == account.usage.compute == passes * 3 * US
-    assert account.fields()["elements_in_use"] == pytest.approx(np.prod(shape) / (16 * passes))
+    usage = play(array.take())
+    assert usage.ticks == usage.compute == passes * 3 * US
+    assert operation_columns(usage)["elements_in_use"] == pytest.approx(
+        np.prod(shape) / (16 * passes)
+    )
 
 
 def test_a_matrix_vector_product_and_its_transpose():
@@ -106,7 +109,7 @@ def test_a_loop_costs_the_same_run_or_priced_once():
             for _ in array.loop(3):
                 x = array.shift(x)
         x = x + 1
-        ticks.append(play(array.take()).usage.ticks)
+        ticks.append(play(array.take()).ticks)
     assert ticks == [(15 * (100 + 6) + 100 + 2) * US] * 2
 
 
@@ -118,7 +121,7 @@ def test_the_host_works_beside_the_array_until_they_meet():
         Instruction("update", "", 1, unit="host"),
         Instruction("add", "", 5),
     ]
-    usage = play(stream, record=True).usage
+    usage = play(stream, record=True)
     assert (usage.ticks, usage.compute, usage.communication) == (18, 5, 7)
     assert usage.critical_path == (15, 1, 2, 0)
     array_spans = [(span.start, span.end) for span in usage.timeline.spans if span.track == 1]

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 
 import paramsim
 from paramsim.hardware.simd.array import Array
-from paramsim.neural import digits
-from paramsim.neural.copies import learn_apart
-from paramsim.neural.goal import Goal, groups, learn, pursue
-from paramsim.neural.training import largest_difference, recalled
+from paramsim.model.data import digits
+from paramsim.model.data.patterns import Patterns
+from paramsim.model.goal import Goal, groups, learn, pursue
+from paramsim.schemes.simd.loop import Loop
 from paramsim.schemes.simd.mapping import Site
 from paramsim.schemes.simd.matrix_matrix import Unmerged
-from paramsim.schemes.simd.trainer import Trainer
 from paramsim.specs.machines.simd import SimdMachine
 from paramsim.specs.workloads.backprop import Backprop
+from paramsim.training.verification import largest_difference
 
 WORKLOAD = Backprop(layers=[64, 32, 64], data="digits", learning_rate=1, goal={"tolerance": 0.1})
 START, GOAL = WORKLOAD.start(0), WORKLOAD.stopping_rule()
@@ -29,14 +29,18 @@ def on_the_dap(scheme, numerics=False, **settings):
     )
 
 
+def numbered(count):
+    return Patterns(np.arange(count), np.arange(count))
+
+
 class Scripted:
     """A learner whose errors are given in advance."""
 
     def __init__(self, *errors):
         self.errors, self.log = iter(errors), ""
 
-    def load(self, rows):
-        self.log += str(rows[0])
+    def load(self, batch):
+        self.log += str(batch.inputs[0])
 
     def check(self):
         self.log += "c"
@@ -70,7 +74,7 @@ def test_the_last_group_reaches_back_as_in_the_listing():
 )
 def test_a_batch_repeats_until_right_and_a_clean_pass_ends_it(update_when_met, log):
     learner = Scripted(0.9, 0.5, 0.1, 0, 0, 0)
-    progress = pursue(Goal(0.1, 9, 9, 99, update_when_met), groups(2, 1), learner)
+    progress = pursue(Goal(0.1, 9, 9, 99, update_when_met), numbered(2), 1, learner)
     assert learner.log == log
     assert (progress.converged, progress.passes, progress.iterations) == (True, 2, 6)
     assert progress.updates == log.count("u") == len(list(progress.batches()))
@@ -86,19 +90,24 @@ def test_a_batch_repeats_until_right_and_a_clean_pass_ends_it(update_when_met, l
     ],
 )
 def test_each_limit_is_reported(goal, errors, words):
-    failure = pursue(goal, groups(1, 1), Scripted(*errors)).failure
+    failure = pursue(goal, numbered(1), 1, Scripted(*errors)).failure
     assert failure.startswith("not converged")
     assert words in failure
 
 
 @pytest.mark.parametrize("k", [1, 3])
 def test_the_reference_is_plain_gradient_descent_on_its_batches(k):
-    weights, progress = learn(START, GOAL, k)
+    (weights,), progress = learn(START, GOAL, k, False)
     training = START.training()
-    expected = training.sequential(map(training.patterns.take, progress.batches()))
-    assert largest_difference(weights, expected) < 1e-9
-    assert recalled(training, weights, 0.1) == 10
-    assert recalled(training, training.weights, 0.1) == 0
+    v, w = (layer[0].copy() for layer in training.weights)
+    for x, targets in map(training.patterns.take, progress.batches()):
+        h = 1 / (1 + np.exp(-x @ v.T))
+        y = 1 / (1 + np.exp(-h @ w.T))
+        deltas = (y - targets) * y * (1 - y)
+        v, w = v - (deltas @ w * h * (1 - h)).T @ x, w - deltas.T @ h
+    assert largest_difference(zip(weights, (v, w), strict=True)) < 1e-9
+    assert training.errors(weights, training.patterns).max() <= 0.1
+    assert training.errors(training.weights, training.patterns).min() > 0.1
 
 
 @pytest.mark.parametrize("copies", [2, 3])
@@ -118,11 +127,11 @@ def test_the_published_program_on_the_array_learns_as_its_quick_twin_does():
     costs = dict.fromkeys(("add", "multiply", "shift"), "1 us")
     array = Array(SimdMachine(elements=4096, costs=costs), 4096, numerics=True)
     mapping = Unmerged(Site(array, training.network, [w[0] for w in training.weights], 3))
-    progress = pursue(GOAL, groups(10, 3), Trainer(mapping, WORKLOAD, False, training.patterns))
-    copies, expected = learn_apart(START, GOAL, 3)
+    progress = pursue(GOAL, training.patterns, 3, Loop(mapping, WORKLOAD, False))
+    copies, expected = learn(START, GOAL, 3, True)
     assert progress.fields() == expected.fields()
     for on_array, alone in zip(mapping.networks(), copies, strict=True):
-        assert largest_difference(on_array, [w[0] for w in alone]) < 1e-9
+        assert largest_difference(zip(on_array, alone, strict=True)) < 1e-9
 
 
 @pytest.mark.parametrize(

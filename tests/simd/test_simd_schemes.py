@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import paramsim
 from paramsim.errors import NotApplicable
-from paramsim.hardware.simd.stream import ARITHMETIC, COMMUNICATION
+from paramsim.hardware.simd.instructions import ARITHMETIC, COMMUNICATION
 from paramsim.schemes import registry
 from paramsim.specs.settings import from_python
 from paramsim.studies.point import Resolver
@@ -71,7 +71,7 @@ def test_each_scheme_equals_sequential_training(scheme, data):
 @pytest.mark.parametrize("machine", ["dap64", "cm2"])
 def test_every_candidate_runs(machine, scheme):
     base = point(machine, "mlp", scheme, n=24)
-    for candidate in registry.program(scheme, "backprop").candidates(job_for(base)):
+    for candidate in registry.scheme(scheme, "backprop").candidates(job_for(base)):
         settings = {key if key == "k" else f"scheme.{key}": v for key, v in candidate.items()}
         result = paramsim.simulate(machine, "mlp", scheme, set={"n": 24, **settings})
         assert (result.status, result.k) == ("ok", candidate.get("k", 1))
@@ -174,7 +174,10 @@ def test_huge_batches_end(scheme):
         ("--machine cm2 --scheme rotate --set machine.fixed_point_bits=8", "bit_cycles"),
         ("--machine dap64 --scheme rotate --set machine.elements=4000", "Use 3969 or 4096."),
         ("--machine dap64 --scheme rotate --set scheme.ring=5000", "Lower one of them"),
-        ("--machine dap64 --scheme training --set workload.neuron=rbf", "Use sigmoid"),
+        (
+            "--machine dap64 --scheme training --set workload.neuron=rbf",
+            "Use neurons that take a weighted sum",
+        ),
         (
             "--machine dap64 --scheme matrix-matrix --set scheme.merge=as-published --set k=3",
             "needs 3 copies",

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paramsim
-from machines import NAMED_TOPOLOGIES, machine_settings
-from paramsim.hardware.mimd.task import Task
+from machines import NAMED_TOPOLOGIES, UNTRAINED, machine_settings
+from paramsim.backends.events.task import Task
 
 ROUND = {
     "machine.subcubes": False,
@@ -45,8 +45,7 @@ def runs(draw):
 def test_training_equals_sequential_and_takes_the_same_time(settings):
     trained = dict(simulate(settings, numerics=True))
     assert trained["max_weight_error"] < 1e-9
-    only_with_numerics = {"max_weight_error": None, "warning": ""}  # which read more settings
-    assert trained | only_with_numerics == dict(simulate(settings)) | only_with_numerics
+    assert trained | UNTRAINED == dict(simulate(settings)) | UNTRAINED
     assert trained["idle_s"] >= 0
     rules = [trained[f"{name}_rules_s"] for name in ("state", "error", "update")]
     assert sum(rules) == pytest.approx(trained["time_s"])
@@ -110,7 +109,7 @@ def test_messages_are_charged_for_the_values_that_they_carry(monkeypatch, neuron
     sent, send = [], Task.send
 
     def watched(task, to, words, data, tag, label):
-        if label in ("data", "reply"):
+        if label in ("data", "reply") and values_in(data):  # the timing comes first, without any
             sent.append((words, values_in(data)))
         return send(task, to, words, data, tag, label)
 
@@ -119,6 +118,7 @@ def test_messages_are_charged_for_the_values_that_they_carry(monkeypatch, neuron
     simulate(settings | {"scheme.grouped": grouped}, numerics=True)
     charged, carried = zip(*sent, strict=True)
     assert charged == carried
+    assert len(sent) >= 26
 
 
 def test_it_trains_to_a_goal_as_one_node_does():
@@ -136,7 +136,7 @@ def test_the_controller_must_hold_a_whole_layers_weights():
     settings = {"p": 48, "n": 1100, "scheme.grouped": True, "scheme.controllers": "root"}
     result = simulate(settings, "sn1000")
     assert result.status == "out-of-memory"
-    assert "the controller needs 4.62 MiB" in result.reason  # 1100 × 1101 × 4 B
+    assert "needs 4.62 MiB and has 4 MiB. The controller" in result.reason  # 1100 × 1101 × 4 B
     assert simulate(settings | {"n": 1000}, "sn1000").status == "ok"
 
 

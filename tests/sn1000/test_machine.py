@@ -6,8 +6,9 @@ import networkx as nx
 import pytest
 
 import paramsim
-from paramsim.hardware.mimd.events import Execution
+from paramsim.backends.events.execution import Placed, run
 from paramsim.hardware.mimd.multicomputer import Multicomputer
+from paramsim.program.operations import Receive, Send
 from paramsim.specs.experiment import open_experiment
 from paramsim.specs.published import read_published
 from paramsim.specs.reading import catalogue
@@ -23,13 +24,14 @@ def machine(name="sn1000", **settings):
 
 def milliseconds(transfers, idle=(), **settings):
     """Each transfer is 42,100 bytes from a task on one rank to a task on another."""
-    execution = Execution(Multicomputer(machine(**settings), 48))
-    for index, (source, destination) in enumerate(transfers):
-        execution.spawn(source, lambda task, to=2 * index + 1: task.send(to, 42_100 / 4))
-        execution.spawn(destination, lambda task, sender=2 * index: task.receive(sender))
-    for node in idle:
-        execution.spawn(node, lambda task: task.spend(0, "nothing"))
-    return execution.run().ticks / MS
+    tasks = []
+    for source, destination in transfers:
+        sender = len(tasks)
+        tasks += [(source, [Send("", sender + 1, 42_100 / 4, None, 0)])]
+        tasks += [(destination, [Receive("", sender, 0)])]
+    tasks += [(node, []) for node in idle]
+    ranks = [Placed(node, (each for each in operations)) for node, operations in tasks]
+    return run(Multicomputer(machine(**settings), 48), ranks).ticks / MS
 
 
 def thesis_run(**settings):

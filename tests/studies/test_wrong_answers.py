@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import paramsim
-from paramsim.schemes.shortage import how_much_smaller, shortage
+from paramsim.training.shortage import how_much_smaller, shortage
 
 PING = "machine: cluster\nworkload: mlp\nscheme: collective\n"
 
@@ -61,7 +61,7 @@ def test_size_is_what_mpi_benchmarks_mean(write):
     whole = collective(16, "all-reduce", size="8008 B")
     assert whole.time_s == paramsim.simulate("cluster", "mlp", mine, 16).time_s
     assert (whole.bytes, whole.vector_bytes, whole.warning) == (2 * 15 * 8008, 8008, "")
-    assert collective(4, "all-reduce", size=3).bytes == 2 * 3 * 3
+    assert collective(4, "all-reduce", size=4).bytes == 2 * 3 * 4
     for operation in ("broadcast", "reduce"):
         assert collective(4, operation, size="4 KiB").bytes == 3 * 4096
     for operation in ("all-gather", "reduce-scatter"):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import paramsim
-from paramsim.neural.competition import CompetitiveLayer, KohonenMap
-from paramsim.neural.hopfield import HopfieldNetwork
-from paramsim.neural.unsupervised import Batch
+from paramsim.model.unsupervised.competition import CompetitiveLayer, KohonenMap
+from paramsim.model.unsupervised.hopfield import HopfieldNetwork
+from paramsim.model.unsupervised.phases import Batch
 
 
 def trained(workload, seed, **settings):

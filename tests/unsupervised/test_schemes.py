@@ -8,7 +8,13 @@ import paramsim
 from machines import machine_settings
 
 MODELS = ["hopfield", "som", "competitive"]
-NEED_NUMERICS = ("warning", "max_weight_error", "recall_error", "quantisation_error")
+NEED_NUMERICS = (
+    "warning",
+    "max_weight_change",
+    "max_weight_error",
+    "recall_error",
+    "quantisation_error",
+)
 ROUND = {
     "machine.node.word": "1 B",
     "machine.node.costs": dict.fromkeys(("dot", "update", "add", "exp"), "1 us"),
@@ -77,7 +83,7 @@ def test_the_engines_agree(workload, machine):
 def test_lost_messages_show_in_the_error(monkeypatch, model):
     """Each node hears only itself, four times over."""
     monkeypatch.setattr(
-        "paramsim.collectives.operations.Collective.unpack",
+        "paramsim.program.collectives.schedule.Schedule.unpack",
         staticmethod(lambda held, data, _: held.update(dict.fromkeys(data, held[min(held)]))),
     )
     settings = {"p": 4, "workload.updates": 10}

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeAlias, TypeVar
 
+from paramsim.core.work import Work
 from paramsim.hardware.accelerator.waves import Kernel
-from paramsim.work import Work
 
 State = TypeVar("State")
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from paramsim.engine.ticks import Rate, to_ticks
+from paramsim.core.shares import pieces
+from paramsim.core.ticks import Rate, to_ticks
+from paramsim.core.work import Work, total
 from paramsim.hardware.prices import Prices
 from paramsim.specs.machines.accelerator import Device
-from paramsim.work import Work, total
 
 
 class Phase(NamedTuple):
@@ -35,11 +36,6 @@ class Waves(NamedTuple):
     memory_bound: int  # the part of `ticks` in waves that waited for memory
 
 
-def ceiling(count: int, size: int) -> int:
-    """How many groups of this size hold so many."""
-    return -(-count // size)
-
-
 class Multiprocessors:
     """p of a device's multiprocessors. However many they are, they have all of its memory."""
 
@@ -62,7 +58,7 @@ class Multiprocessors:
         """Blocks are dealt out evenly, and the wave lasts as long as its fullest multiprocessor."""
         if not blocks:
             return Waves(0, 0, 0)
-        most, least = ceiling(blocks, self._p), self._device.saturating_threads
+        most, least = pieces(blocks, self._p), self._device.saturating_threads
         work = total(
             phase.work * float(max(most * self._issued(phase.threads), least))
             for phase in kernel.phases
@@ -73,4 +69,4 @@ class Multiprocessors:
         return Waves(ticks, ticks * min(blocks, self._p), ticks if traffic > arithmetic else 0)
 
     def _issued(self, threads: int) -> int:
-        return ceiling(threads, self._device.warp) * self._device.warp
+        return pieces(threads, self._device.warp) * self._device.warp

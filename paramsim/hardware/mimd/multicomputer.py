@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from paramsim.collectives import algorithms
-from paramsim.collectives.algorithms import Algorithm
-from paramsim.collectives.operations import Communicator
-from paramsim.engine.ticks import Rate, to_ticks
+from paramsim.core.ticks import Rate, to_ticks
+from paramsim.errors import NotApplicable, quoted, suggest
 from paramsim.hardware.mimd.topologies import Graph, Grid, Hypercube, Ring, Switch, Topology, Torus
 from paramsim.hardware.prices import Prices
+from paramsim.program.collectives import algorithms
+from paramsim.program.collectives.algorithms import Algorithm
 from paramsim.specs.machines.mimd import Interconnect, MimdMachine
-from paramsim.work import Ints
 
 _TOPOLOGIES: dict[str, Callable[[int], Topology]] = {
     "hypercube": Hypercube,
@@ -35,7 +32,7 @@ ALGORITHMS = ("auto", *_NAMED)
 class Multicomputer:
     def __init__(self, spec: MimdMachine, p: int) -> None:
         network = spec.network or Interconnect.model_validate({"bandwidth": "unlimited"})
-        self.p = p
+        self._spec, self.p = spec, p
         self.topology = (
             Graph(p, spec.links, spec.host)
             if spec.topology == "graph"
@@ -53,12 +50,21 @@ class Multicomputer:
         self.forwarding = to_ticks(network.forwarding) if self.stores else 0
         self.wire = Rate(network.bandwidth)
 
-    def communicator(self, algorithm: str = "auto", groups: Ints | None = None) -> Communicator:
-        """For all the ranks, or for each row of `groups` at once."""
-        groups = np.arange(self.p)[None] if groups is None else np.atleast_2d(groups)
-        members = groups.shape[1]
-        if algorithm == "auto":
-            return Communicator(self.topology.algorithm(members), groups)
-        if algorithm == "tree" and members == self.p:
-            return Communicator(self.topology.tree(), groups)
-        return Communicator(_NAMED[algorithm](members), groups)
+    def algorithm(self, name: str, members: int) -> Algorithm:
+        """For a group of so many of the nodes."""
+        if name == "auto":
+            return self.topology.algorithm(members)
+        if name not in _NAMED:
+            raise NotApplicable(
+                f"there is no algorithm {quoted(name)}. {suggest(name, ALGORITHMS)}"
+            )
+        return (
+            self.topology.tree() if name == "tree" and members == self.p else _NAMED[name](members)
+        )
+
+    def overhead(self, name: str) -> int:
+        """One of the runtime's fixed costs."""
+        return to_ticks(getattr(self._spec.runtime, name))
+
+    def serialising(self, words: float) -> int:
+        return Rate(self._spec.runtime.serialisation).ticks(words * self.word)

@@ -1,6 +1,5 @@
 """How nodes are wired, how a message finds its way, and which collectives suit the wiring."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,17 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from paramsim.collectives import algorithms
-from paramsim.collectives.algorithms import Algorithm
+from paramsim.core.shares import squarest
+from paramsim.core.work import Ints
 from paramsim.errors import NotApplicable
+from paramsim.program.collectives import algorithms
+from paramsim.program.collectives.algorithms import Algorithm
 from paramsim.specs import limits
-from paramsim.work import Ints
-
-
-def squarest(p: int) -> tuple[int, int]:
-    """Rows and columns, as near to a square as p allows."""
-    rows = next(rows for rows in range(math.isqrt(p), 0, -1) if p % rows == 0)
-    return rows, p // rows
 
 
 class Topology(ABC):
@@ -210,6 +204,7 @@ class Graph(Topology):
         # Sorted, so that routes do not depend on the order of the file's lines.
         ends = [(index[a], index[b]) for a, b in links]
         self._graph: nx.Graph[int] = nx.Graph(sorted((min(pair), max(pair)) for pair in ends))
+        self._diameter = 0
         self._routes: dict[int, dict[int, list[int]]] = {}
 
     def route(self, source: int, destination: int) -> Sequence[int]:
@@ -230,7 +225,8 @@ class Graph(Topology):
     def diameter(self) -> int:
         import networkx as nx
 
-        return int(nx.diameter(self._graph, usebounds=True))
+        self._diameter = self._diameter or int(nx.diameter(self._graph, usebounds=True))
+        return self._diameter
 
     def links(self) -> Iterator[tuple[int, int]]:
         return ((min(ends), max(ends)) for ends in self._graph.edges)

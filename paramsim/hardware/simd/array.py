@@ -13,11 +13,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from paramsim.hardware.simd.layout import Line, pieces, stages
+from paramsim.core.shares import pieces
+from paramsim.core.work import Floats, Ints
+from paramsim.hardware.simd.instructions import Instruction
+from paramsim.hardware.simd.layout import Line, stages
 from paramsim.hardware.simd.sequencer import Sequencer, Shape
-from paramsim.hardware.simd.stream import Instruction
 from paramsim.specs.machines.simd import SimdMachine
-from paramsim.work import Floats, Ints
 
 _INTEGER_BITS = 4  # of a fixed-point number, with its sign: the range is ±8
 
@@ -69,7 +70,7 @@ class Array:
         self.sequencer.step = name
 
     def take(self) -> list[Instruction]:
-        """The instructions since the last call, for `stream.play`."""
+        """The instructions since the last call."""
         return self.sequencer.take()
 
     def loop(self, turns: int) -> Iterable[int]:

@@ -4,9 +4,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-
-def pieces(length: int, size: int) -> int:
-    return -(-length // size)
+from paramsim.core.shares import pieces
 
 
 def stages(count: int) -> int:

@@ -1,6 +1,6 @@
 """The time of one pass of each operation over the array."""
 
-from paramsim.engine.ticks import in_ticks
+from paramsim.core.ticks import in_ticks
 from paramsim.specs.machines.simd import SimdMachine
 
 

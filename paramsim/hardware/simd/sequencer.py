@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from paramsim.engine.ticks import Rate, to_ticks
-from paramsim.hardware.simd.layout import LAYOUTS, pieces, stages
+from paramsim.core.shares import pieces
+from paramsim.core.ticks import Rate, to_ticks
+from paramsim.hardware.simd.instructions import Instruction
+from paramsim.hardware.simd.layout import LAYOUTS, stages
 from paramsim.hardware.simd.prices import ArrayPrices
-from paramsim.hardware.simd.stream import Instruction
 from paramsim.specs.machines.simd import SimdMachine
 
 Shape = tuple[int, ...]

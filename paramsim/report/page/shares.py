@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple
 
-from paramsim.engine.ticks import to_seconds
+from paramsim.core.ticks import to_seconds
 from paramsim.errors import NotApplicable, RunFailed
 from paramsim.report.labels import Labels
 from paramsim.report.summary import PATH_PARTS

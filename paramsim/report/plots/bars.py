@@ -14,9 +14,9 @@ from paramsim.report.labels import column_name
 from paramsim.report.plots.chart import Chart, in_order, numbers, trouble
 from paramsim.report.plots.panels import STATUSES, Panel, lay_out
 from paramsim.report.plots.scale import Scale
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.figures import BREAKDOWN
 from paramsim.studies.columns import Row, grouped
+from paramsim.training.job import Cell
 
 _MOST_BARS = 48
 _PITCH = 0.24  # inches from one bar to the next

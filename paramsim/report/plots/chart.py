@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeVar
 from paramsim.report.labels import Labels, column_name
 from paramsim.report.text import first_of
 from paramsim.report.views import Asked, rows_for, studies_for
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.figures import Plot
 from paramsim.specs.published import UNITS
 from paramsim.studies.columns import Row, grouped, select, telling_apart
 from paramsim.studies.experiment import Results
+from paramsim.training.job import Cell
 
 T = TypeVar("T")
 

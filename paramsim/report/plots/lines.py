@@ -10,14 +10,14 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from paramsim.core.work import Floats
 from paramsim.report.canvas import BLACK, COLOURS, GREY, MARKERS, finish, wrapped
 from paramsim.report.plots.chart import Chart, is_number, trouble
 from paramsim.report.plots.panels import STATUSES, Panel, lay_out
 from paramsim.report.plots.scale import Scale
 from paramsim.report.views import spread
-from paramsim.schemes.scheme import Cell
 from paramsim.studies.columns import Row, grouped
-from paramsim.work import Floats
+from paramsim.training.job import Cell
 
 Series: TypeAlias = tuple[Cell, ...]
 

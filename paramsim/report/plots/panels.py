@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from paramsim.report.canvas import new_figure, wrapped
 from paramsim.report.plots.chart import Chart
-from paramsim.schemes.scheme import Cell
 from paramsim.studies.columns import Row
+from paramsim.training.job import Cell
 
 STATUSES = {"out-of-memory": "out of memory", "failed": "failed", "not-applicable": "cannot run"}
 

@@ -11,8 +11,8 @@ from matplotlib.axis import Axis
 from paramsim.report.canvas import DPI, wrapped
 from paramsim.report.labels import Labels, column_name
 from paramsim.report.plots.chart import in_order, is_number
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.reading.units import SIZE
+from paramsim.training.job import Cell
 
 _WIDE = 15  # the ratio of the largest value to the least, from which an axis is logarithmic
 _MOST_TICKS = 12

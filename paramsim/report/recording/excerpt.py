@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from paramsim.engine.timeline import Flow, Span, Timeline
+from paramsim.core.timeline import Flow, Span, Timeline
 from paramsim.errors import InputError, quoted
 
 Stretch = tuple[int, int]

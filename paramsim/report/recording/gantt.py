@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from paramsim.engine.ticks import PER_SECOND, to_seconds
-from paramsim.engine.timeline import Span
+from paramsim.core.ticks import PER_SECOND, to_seconds
+from paramsim.core.timeline import Span
 from paramsim.report import canvas
 from paramsim.report.canvas import finish, house_style, ink_on, new_figure, wrapped
 from paramsim.report.recording.excerpt import Excerpt, Stretch, length, merged

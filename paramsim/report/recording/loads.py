@@ -1,7 +1,7 @@
 """Each link's bytes and busy share."""
 
-from paramsim.engine.ticks import to_seconds
-from paramsim.engine.usage import LinkUse, Usage
+from paramsim.core.ticks import to_seconds
+from paramsim.core.usage import LinkUse, Usage
 from paramsim.report.records import as_csv
 from paramsim.studies.columns import Row
 

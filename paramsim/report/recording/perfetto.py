@@ -11,8 +11,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from paramsim.engine.ticks import PER_SECOND
-from paramsim.engine.timeline import Flow
+from paramsim.core.ticks import PER_SECOND
+from paramsim.core.timeline import Flow
 from paramsim.report.recording.excerpt import Excerpt, length
 
 Event: TypeAlias = dict[str, Any]

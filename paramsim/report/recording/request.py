@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from paramsim.engine.usage import Usage
+from paramsim.core.usage import Usage
 from paramsim.errors import InputError, quoted
 from paramsim.report.backend import import_matplotlib
 from paramsim.report.recording.excerpt import Excerpt, read_choice

@@ -14,14 +14,14 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from paramsim.engine.usage import Usage
-from paramsim.hardware.mimd.topologies import squarest
+from paramsim.core.shares import squarest
+from paramsim.core.usage import Usage
+from paramsim.core.work import Floats
 from paramsim.report.canvas import BLACK, GREY, finish, house_style, new_figure, wrapped
 from paramsim.report.recording.loads import busy_share
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.reading.units import SIZE
 from paramsim.studies.point import Point
-from paramsim.work import Floats
 
 Places: TypeAlias = dict[str, complex]
 

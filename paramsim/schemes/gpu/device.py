@@ -1,13 +1,23 @@
-"""What the schemes for an accelerator share: their options, and their results' columns."""
+"""What the schemes for an accelerator share: their options, their memory and their columns."""
 
 from typing import Any
 
-from paramsim.engine.ticks import to_seconds
-from paramsim.hardware.accelerator.accelerator import Accelerator, Run
-from paramsim.schemes.scheme import Cell, Job
-from paramsim.schemes.shortage import how_much_smaller, shortage
+from paramsim.backends.device import Accelerator
+from paramsim.core.ticks import to_seconds
+from paramsim.core.usage import Usage
+from paramsim.schemes.gpu.grids import Grids
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.reading.fields import Flag, Positive, Spec
+from paramsim.training.job import Cell, Job
+from paramsim.training.shortage import how_much_smaller, shortage
+from paramsim.training.trainer import Course, Iteration, Trainer
+
+_TIMES = {
+    "kernel_s": "kernels",
+    "memory_bound_s": "memory_bound",
+    "copy_s": "copies",
+    "host_s": "host",
+}
 
 
 class DeviceOptions(Spec):
@@ -16,29 +26,28 @@ class DeviceOptions(Spec):
     setup: Flag = False
 
 
-def accelerator(job: Job[AcceleratorMachine, Any, Any]) -> Accelerator:
-    assert job.baseline is not None
-    return Accelerator(job.machine, job.baseline.node.costs, job.p)
+class DeviceTrainer(Trainer):
+    words: int  # of the device's memory
 
+    def __init__(self, job: Job[AcceleratorMachine, Any, Any], phases: tuple[str, ...]) -> None:
+        assert job.baseline is not None
+        self.job, self.machine = job, Accelerator(job.machine, job.baseline.node.costs, job.p)
+        self.grids = Grids(job.machine.device, job.options.tile)
+        self.phases = (*phases, "setup") if job.options.setup else phases
 
-def memory_status(machine: AcceleratorMachine, words: float) -> tuple[str, str]:
-    needed, memory = words * machine.device.word, machine.device.memory
-    if needed <= memory:
-        return "ok", ""
-    return "out-of-memory", (
-        f"the device {shortage(needed, memory)}. Make the network, the batch or the data on the "
-        f"device {how_much_smaller(needed, memory)}."
-    )
+    def shortage(self) -> str:
+        device = self.job.machine.device
+        if (needed := self.words * device.word) <= device.memory:
+            return ""
+        return (
+            f"the device {shortage(needed, device.memory)}. Make the network, the batch or the "
+            f"data on the device {how_much_smaller(needed, device.memory)}."
+        )
 
-
-def columns(machine: Accelerator, run: Run, setup: Run, words: float) -> dict[str, Cell]:
-    tally = run.tally
-    return {
-        "launches": tally.launches,
-        "kernel_s": to_seconds(tally.kernels),
-        "memory_bound_s": to_seconds(tally.memory_bound),
-        "copy_s": to_seconds(tally.copies),
-        "host_s": to_seconds(tally.host),
-        "setup_s": to_seconds(setup.usage.ticks),
-        "device_bytes": round(words * machine.spec.device.word),
-    }
+    def fields(self, usage: Usage, course: Course) -> dict[str, Cell]:
+        return {
+            "launches": usage.tally.get("launches", 0),
+            **{name: to_seconds(int(usage.tally.get(key, 0))) for name, key in _TIMES.items()},
+            "setup_s": to_seconds(self.time(Iteration("setup")).ticks),
+            "device_bytes": round(self.words * self.job.machine.device.word),
+        }

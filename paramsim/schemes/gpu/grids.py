@@ -3,10 +3,11 @@
 import math
 from typing import NamedTuple
 
+from paramsim.core.shares import pieces
+from paramsim.core.work import Work
 from paramsim.errors import NotApplicable
-from paramsim.hardware.accelerator.waves import Kernel, Phase, ceiling
+from paramsim.hardware.accelerator.waves import Kernel, Phase
 from paramsim.specs.machines.accelerator import Device
-from paramsim.work import Work
 
 _USUAL_TILE = 16
 _MOST_BANDS = 512
@@ -34,8 +35,8 @@ class Grids:
 
     def fewest_blocks(self, items: int) -> tuple[int, int]:
         """The blocks that give each item a thread, and the threads in each."""
-        blocks = ceiling(items, self._most)
-        return blocks, ceiling(items, blocks)
+        blocks = pieces(items, self._most)
+        return blocks, pieces(items, blocks)
 
     def spread(self, items: int, work: Work) -> Phase:
         """A thread for each item. If a block has too few, each takes several."""
@@ -53,8 +54,8 @@ class Grids:
 
     def each(self, label: str, items: int, work: Work, words: float, shared: float = 0) -> Kernel:
         """A thread for each item, which moves so many words. A block reads `shared` more."""
-        blocks = ceiling(items, self._tile**2)
-        threads = ceiling(items, blocks)
+        blocks = pieces(items, self._tile**2)
+        threads = pieces(items, blocks)
         return Kernel(label, blocks, [Phase(threads, work)], threads * words + shared)
 
     def product(
@@ -70,7 +71,7 @@ class Grids:
         strips = depth * (high * traffic.left + wide * traffic.right)
         return Kernel(
             label,
-            ceiling(rows, high) * ceiling(columns, wide),
+            pieces(rows, high) * pieces(columns, wide),
             [Phase(high * wide, term * depth + last)],
             strips + high * wide * (traffic.result + depth * traffic.term),
         )
@@ -83,7 +84,7 @@ class Grids:
         priced in bands, each as its middle one.
         """
         phases, words = [self.spread(size, Work(add=1))], 2 * size * (size + 1)
-        band = ceiling(size, _MOST_BANDS)
+        band = pieces(size, _MOST_BANDS)
         for start in range(0, size, band):
             columns = min(band, size - start)
             below = start + columns // 2  # rows under the pivot

@@ -1,26 +1,26 @@
 """Back-propagation on an accelerator. The weights stay on the device, and the host launches."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import reduce
+from itertools import count
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
-from paramsim.engine.usage import Usage
-from paramsim.hardware.accelerator.accelerator import Accelerator, Run
+from paramsim.core.usage import Usage
+from paramsim.core.work import Floats, Work
 from paramsim.hardware.accelerator.commands import Command, Copy, Launch, OnHost, Wait
 from paramsim.hardware.accelerator.waves import Kernel
-from paramsim.neural.goal import learn
-from paramsim.neural.training import Training
-from paramsim.schemes.gpu.device import DeviceOptions, accelerator, columns, memory_status
+from paramsim.model.data.patterns import Patterns
+from paramsim.model.reference import Training
+from paramsim.schemes.gpu.arrays import Arrays
+from paramsim.schemes.gpu.device import DeviceOptions, DeviceTrainer
 from paramsim.schemes.gpu.forms import FORMS, Form
-from paramsim.schemes.gpu.grids import Grids
-from paramsim.schemes.gpu.memory import Memory, Streamed
-from paramsim.schemes.numerics import require_patience
-from paramsim.schemes.scheme import Cell, Job, Outcome, Scheme
-from paramsim.schemes.training import whole_run
+from paramsim.schemes.scheme import Scheme
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.reading.fields import OneOf
 from paramsim.specs.workloads.backprop import Backprop
-from paramsim.work import Work
+from paramsim.training.driver import train
+from paramsim.training.job import Cell, Job
+from paramsim.training.trainer import Course, Iteration
 
 _TRANSFERS = ("overlapped", "blocking", "resident")
 
@@ -41,14 +41,13 @@ class Stage(NamedTuple):
     parts: int = 1
 
 
-class Program:
-    def __init__(self, job: KernelsJob, machine: Accelerator) -> None:
-        workload, options = job.workload, job.options
-        self._job, self._machine, self._network = job, machine, workload.network
-        self._grids = Grids(job.machine.device, options.tile)
+class Kernels(DeviceTrainer):
+    def __init__(self, job: KernelsJob) -> None:
+        super().__init__(job, ("update", "check", "visit"))
+        workload, options, self._network = job.workload, job.options, job.workload.network
         auto = "per-pattern" if workload.k == 1 else "batched"
-        self.name = auto if options.form == "auto" else options.form
-        self._form: Form = FORMS[self.name](self._network, workload.k, self._grids)
+        self._name = auto if options.form == "auto" else options.form
+        self._form: Form = FORMS[self._name](self._network, workload.k, self.grids)
         self._goal = workload.stopping_rule()
         self._resident = options.transfer == "resident"
         # With a goal, the next batch depends on the errors, so it cannot be sent ahead.
@@ -56,6 +55,7 @@ class Program:
         self._ahead = self._streamed and options.transfer == "overlapped"
         self._part = workload.k // self._form.parts
         self._pattern = sum(self._network.ends)  # words
+        self.words = self._words()
 
     def update(self) -> list[Stage]:
         parts, forward, backward, apply = self._form
@@ -64,10 +64,10 @@ class Program:
         if self._goal:
             stages = [*self.check(), Stage([*backward, Wait()], parts)]
         elif self._ahead:
-            copy = Copy("next patterns", words, "device", Streamed.send, beside=True)
-            stages = [Stage([copy, *commands, OnHost("swap", Work(), Streamed.swap)], parts)]
+            copy = Copy("next patterns", words, "device", Arrays.send, beside=True)
+            stages = [Stage([copy, *commands, OnHost("swap", Work(), Arrays.swap)], parts)]
         elif self._streamed:
-            copy = Copy("patterns", words, "device", Streamed.send_and_swap)
+            copy = Copy("patterns", words, "device", Arrays.send_and_swap)
             stages = [Stage([copy, *commands], parts)]
         else:
             stages = [Stage(commands, parts)]
@@ -75,9 +75,9 @@ class Program:
 
     def check(self) -> list[Stage]:
         """The batch goes forward, and the host fetches its largest error."""
-        outputs = self._job.workload.k * self._network.ends[1]
-        phases = self._grids.reduction(outputs, Work(add=1, compare=1), Work(compare=1))
-        largest = Launch[Memory](Kernel("largest error", 1, phases, 2 * outputs))
+        outputs = self.job.workload.k * self._network.ends[1]
+        phases = self.grids.reduction(outputs, Work(add=1, compare=1), Work(compare=1))
+        largest = Launch[Arrays](Kernel("largest error", 1, phases, 2 * outputs))
         test: list[Command[Any]] = [largest, Copy("largest error", 1, "host"), Wait()]
         if self._form.parts == 1:
             return [Stage([*self._form.forward, *test])]
@@ -85,78 +85,56 @@ class Program:
 
     def visit(self) -> list[Stage]:
         """With a goal, a batch is copied once for all its tries."""
-        copy = Copy[Memory]("patterns", self._job.workload.k * self._pattern, "device")
+        copy = Copy[Arrays]("patterns", self.job.workload.k * self._pattern, "device")
         return [Stage([] if self._resident else [copy, Wait()])]
 
     def setup(self) -> list[Stage]:
         """The weights go in and come out, and any patterns that must be there first go in."""
-        first = self._job.workload.patterns if self._resident else self._part * self._ahead
+        first = self.job.workload.patterns if self._resident else self._part * self._ahead
         weights = self._network.parameters
         commands: list[Command[Any]] = [Copy("weights", weights, "device")]
         if first:
             commands.append(Copy("patterns", first * self._pattern, "device"))
         return [Stage([*commands, Copy("weights", weights, "host"), Wait()])]
 
-    def words(self) -> int:
+    def _words(self) -> int:
         """Of the device's memory."""
-        network, workload = self._network, self._job.workload
+        network, workload = self._network, self.job.workload
         held = workload.k if self._goal else self._part
         buffered = workload.patterns if self._resident else held * (1 + self._ahead)
         working = 2 * sum(network.widths[1:]) + network.jacobian_words()
         weights = network.parameters * (2 if self._form.apply else 1)
         return weights + buffered * self._pattern + held * working
 
-    def memory(self, training: Training) -> list[Memory]:
-        if not self._streamed:
-            return [Memory(training)]
-        memory = Streamed(training, self._part)
-        if self._ahead:
-            memory.send_and_swap()
-        return [memory]
-
-    def timed(self, stages: list[Stage]) -> Run:
+    def time(self, iteration: Iteration) -> Usage:
         """Every part starts with the machine idle, so each takes the same time."""
-        first, *others = (
-            self._machine.run(commands, record=self._job.record).times(parts)
-            for commands, parts in stages
-        )
-        for other in others:
-            first = first.then(other)
-        return first
+        stages, record = getattr(self, iteration.phase)(), self.job.record
+        return reduce(Usage.then, (self.machine.run(c, record=record).times(n) for c, n in stages))
 
-    def perform(self, stages: list[Stage], memory: Memory) -> None:
-        for commands, parts in stages:
+    def fields(self, usage: Usage, course: Course) -> dict[str, Cell]:
+        return {"form": self._name} | super().fields(usage, course)
+
+    def require_reach(self, updates: int, values: float) -> None:
+        super().require_reach(updates * self._form.parts, values + 2 * self._network.parameters)
+
+    def learner(self, start: Training) -> "Kernels":
+        self._arrays, self._stages = Arrays(start), self.update()
+        # The device sees only what the host copies to it: the training set in order, by parts.
+        self._arrays.coming = (start.patterns.batch(part, self._part) for part in count())
+        if self._ahead:
+            self._arrays.send_and_swap()
+        return self
+
+    def learn(self, batch: Patterns, iteration: Iteration) -> None:
+        if not self._streamed:
+            self._arrays.patterns = batch
+        for commands, parts in self._stages:
             for part in range(parts):
-                whole = self._streamed or parts == 1
-                memory.part = slice(None) if whole else slice(part, part + 1)
-                self._machine.run(commands, memory)
+                self._arrays.part = None if self._streamed or parts == 1 else part
+                self.machine.run(commands, self._arrays)
 
-
-def run(job: KernelsJob) -> Outcome:
-    machine, workload = accelerator(job), job.workload
-    program = Program(job, machine)
-    stages, words = program.update(), program.words()
-    update, check, setup = map(program.timed, (stages, program.check(), program.setup()))
-    if job.numerics:
-        require_patience(workload.updates * max(stage.parts for stage in stages), 1)
-
-    def learned(memories: Sequence[Memory] | None) -> Usage:
-        for memory in memories or ():
-            program.perform(stages, memory)
-        return update.usage
-
-    status = memory_status(job.machine, words)
-    arrays = 2 * workload.network.parameters / job.p  # the weights and their changes
-    outcome = whole_run(job, arrays, program.memory, learned, lambda: check.usage, {}, status)
-    whole = update.times(outcome.updates)
-    if goal := workload.stopping_rule():
-        progress = learn(workload.start(job.seed), goal, workload.k).progress
-        whole = whole.then(check.times(progress.checks))
-        whole = whole.then(program.timed(program.visit()).times(len(progress.visits)))
-    if job.options.setup:
-        whole = whole.then(setup)
-    fields = {**outcome.fields, "form": program.name, **columns(machine, whole, setup, words)}
-    return replace(outcome, usage=whole.usage, fields=fields)
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        return zip((layer.weights for layer in self._arrays.layers), expected, strict=True)
 
 
 def candidates(job: KernelsJob) -> Iterator[dict[str, Cell]]:
@@ -165,4 +143,6 @@ def candidates(job: KernelsJob) -> Iterator[dict[str, Cell]]:
             yield {"form": form, "transfer": transfer}
 
 
-SCHEME = Scheme(run, Options, ("connection", "neuron", "pattern"), candidates)
+SCHEME = Scheme(
+    lambda job: train(job, Kernels(job)), Options, ("connection", "neuron", "pattern"), candidates
+)

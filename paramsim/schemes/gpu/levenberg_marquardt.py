@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, NamedTuple, TypeAlias
 
-from paramsim.hardware.accelerator.accelerator import Accelerator, Run
+from paramsim.backends.device import Accelerator
+from paramsim.core.usage import Usage
+from paramsim.core.work import Work
 from paramsim.hardware.accelerator.commands import Command, Copy, Launch, OnHost, Wait
 from paramsim.hardware.accelerator.waves import Kernel
-from paramsim.neural.levenberg_marquardt import Problem, normal_equations, nrms, solved
-from paramsim.schemes.gpu.device import DeviceOptions, accelerator, columns, memory_status
+from paramsim.model.levenberg_marquardt import Problem, normal_equations, nrms, solved
+from paramsim.schemes.gpu.device import DeviceOptions, DeviceTrainer
 from paramsim.schemes.gpu.grids import Grids, Traffic
-from paramsim.schemes.levenberg_marquardt import train
-from paramsim.schemes.scheme import Job, Outcome, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.reading.fields import OneOf
 from paramsim.specs.workloads.levenberg_marquardt import LevenbergMarquardt
-from paramsim.work import Work
+from paramsim.training.driver import train
+from paramsim.training.job import Job
+from paramsim.training.levenberg_marquardt import PHASES
+from paramsim.training.trainer import Iteration
 
 Commands: TypeAlias = Sequence[Command["Learner"]]
 
@@ -24,7 +28,7 @@ class Options(DeviceOptions):
     solve: Annotated[str, OneOf("host", "device")] = "host"  # where the equations are solved
 
 
-class Program(NamedTuple):
+class Parts(NamedTuple):
     """A part ends with the host waiting if its next move depends on the result."""
 
     linearise: Commands
@@ -36,29 +40,29 @@ class Program(NamedTuple):
 class Learner:
     """The host's arrays, and the device's, whose names begin with an underscore."""
 
-    def __init__(self, machine: Accelerator, program: Program, problem: Problem) -> None:
-        self.machine, self.program, self.problem = machine, program, problem
+    def __init__(self, machine: Accelerator, parts: Parts, problem: Problem) -> None:
+        self.machine, self.parts, self.problem = machine, parts, problem
         self.parameters, self._training, self._validation = problem.start()
         self.tried = self._parameters = self.parameters
         self.damping = self.error = 0.0
 
     def evaluate(self) -> float:
-        self.machine.run(self.program.evaluate, self)
+        self.machine.run(self.parts.evaluate, self)
         return self.error
 
     def linearise(self) -> None:
-        self.machine.run(self.program.linearise, self)
+        self.machine.run(self.parts.linearise, self)
 
     def attempt(self, damping: float) -> float:
         self.damping = damping
-        self.machine.run(self.program.solve, self)
+        self.machine.run(self.parts.solve, self)
         return self.evaluate()
 
     def accept(self) -> None:
         self.parameters = self.tried
 
     def validate(self) -> float:
-        self.machine.run(self.program.validate, self)
+        self.machine.run(self.parts.validate, self)
         return self.error
 
     def send(self, accepted: bool) -> None:
@@ -99,7 +103,7 @@ class Learner:
         self.tried = self.parameters + self.step
 
 
-def program_for(problem: Problem, grids: Grids, solve_on: str) -> Program:
+def parts_for(problem: Problem, grids: Grids, solve_on: str) -> Parts:
     network = problem.network
     size, kept = network.parameters, 2 * sum(network.widths)  # a pattern's values and sums
 
@@ -139,7 +143,7 @@ def program_for(problem: Problem, grids: Grids, solve_on: str) -> Program:
             Wait(),
             OnHost("add the step", Work(add=size), Learner.add_step),
         ]
-    return Program(
+    return Parts(
         linearise,
         solve,
         errors(problem.patterns, validating=False),
@@ -147,31 +151,24 @@ def program_for(problem: Problem, grids: Grids, solve_on: str) -> Program:
     )
 
 
-def run(job: Job[AcceleratorMachine, LevenbergMarquardt, Options]) -> Outcome:
-    machine, grids = accelerator(job), Grids(job.machine.device, job.options.tile)
-    program = program_for(job.workload.problem(job.seed), grids, job.options.solve)
-    problem, progress, _ = trained = train(job, partial(Learner, machine, program))
+class OnDevice(DeviceTrainer):
+    def __init__(self, job: Job[AcceleratorMachine, LevenbergMarquardt, Options]) -> None:
+        super().__init__(job, tuple(PHASES))
+        self._problem = problem = job.workload.problem(job.seed)
+        self._parts = parts_for(problem, self.grids, job.options.solve)
+        factors = max(problem.systems) ** 2 if job.options.solve == "device" else 0
+        self.words = problem.words() + factors
 
-    def timed(*commands: Command[Learner]) -> Run:
-        return machine.run(commands, record=job.record)
+    def time(self, iteration: Iteration) -> Usage:
+        problem, widths = self._problem, self._problem.network.widths
+        data = (problem.patterns + problem.validation_patterns) * (widths[0] + widths[-1])
+        commands: Commands = [Copy("patterns", data, "device"), Wait()]
+        if iteration.phase != "setup":
+            commands = [c for part in PHASES[iteration.phase] for c in getattr(self._parts, part)]
+        return self.machine.run(commands, record=self.job.record)
 
-    trial = *program.solve, *program.evaluate
-    whole = (
-        timed(*program.linearise, *trial)
-        .times(progress.jacobians)
-        .then(timed(*trial).times(progress.trials - progress.jacobians))
-        .then(timed(*program.evaluate))
-        .then(timed(*program.validate).times(progress.validations))
-    )
-    ends = problem.network.widths[0] + problem.network.widths[-1]
-    data = (problem.patterns + problem.validation_patterns) * ends
-    setup = timed(Copy("patterns", data, "device"), Wait())
-    if job.options.setup:
-        whole = whole.then(setup)
-    factors = max(problem.systems) ** 2 if job.options.solve == "device" else 0
-    words = problem.words() + factors
-    status = memory_status(job.machine, words)
-    return trained.outcome(whole.usage, status, columns(machine, whole, setup, words))
+    def learner(self, start: Problem) -> Learner:
+        return Learner(self.machine, self._parts, start)
 
 
-SCHEME = Scheme(run, Options, ("connection", "pattern"))
+SCHEME = Scheme(lambda job: train(job, OnDevice(job)), Options, ("connection", "pattern"))

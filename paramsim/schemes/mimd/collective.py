@@ -1,22 +1,24 @@
 """No training: one collective operation over all the nodes, timed alone."""
 
+from functools import partial
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import model_validator
 
+from paramsim.core.shares import Share
 from paramsim.errors import NotApplicable
-from paramsim.hardware.mimd.engines import run_steps
-from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.hardware.mimd.steps import Communicate
-from paramsim.schemes.mimd.program import BackpropJob, CollectiveOptions
-from paramsim.schemes.mimd.shares import shares
-from paramsim.schemes.scheme import Outcome, Scheme
+from paramsim.program.collectives.schedule import COLLECTIVES
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.program.tensor import Tensor
+from paramsim.schemes.mimd.options import CollectiveOptions
+from paramsim.schemes.scheme import Scheme
 from paramsim.specs.reading import units
 from paramsim.specs.reading.fields import FieldError, Natural, OneOf, reads, whole
-from paramsim.work import Count
+from paramsim.training.job import Job, Outcome
+from paramsim.training.nodes import NodeTrainer
+from paramsim.training.trainer import Iteration
 
-_OPERATIONS = ("all-gather", "all-to-all", "reduce-scatter", "all-reduce", "broadcast", "reduce")
 _OF_ONE_VECTOR = ("all-reduce", "broadcast", "reduce")
 
 
@@ -27,7 +29,7 @@ def _bytes(value: Any) -> float:
 
 
 class Options(CollectiveOptions):
-    operation: Annotated[str, OneOf(*_OPERATIONS)] = "all-gather"
+    operation: Annotated[str, OneOf(*COLLECTIVES)] = "all-gather"
     # The whole vector of a broadcast, reduce or all-reduce, and one block of the others.
     size: Annotated[float, reads(_bytes), units.SIZE] | None = None
     words: Natural = 1000  # in each block, of which an all-reduce has p
@@ -39,22 +41,24 @@ class Options(CollectiveOptions):
         return self
 
 
-def run(job: BackpropJob[Options]) -> Outcome:
+def program(node: Node, words: float) -> Program:
+    name = node.options["operation"]
+    collective = getattr(node.world.using(node.options["collective"]), name.replace("-", "_"))
+    # A tensor's fractions of a word are divided evenly.
+    yield collective(Tensor(Share.of(1), words) if name == "all-reduce" else words)
+
+
+def run(job: Job[Any, Any, Options]) -> Outcome:
     if job.numerics:
         raise NotApplicable("the scheme collective trains nothing. Run it without numerics.")
-    machine, options = Multicomputer(job.machine, job.p), job.options
-    world, operation = machine.communicator(options.collective), options.operation
-    if (size := options.size) is None:
-        words: Count = options.words
-        size = options.words * machine.word * (job.p if operation == "all-reduce" else 1)
-    elif operation == "all-reduce":
-        count, rest = divmod(size / machine.word, 1)
-        words = shares(int(count), job.p) + rest * (np.arange(job.p) == job.p - 1)
-    else:
-        words = size / machine.word
-    step = Communicate[None](operation, getattr(world, operation.replace("-", "_"))(words))
-    usage = run_steps(machine, [step], None, job.engine, job.record)
-    vector = size * (1 if operation in _OF_ONE_VECTOR else job.p)
+    options, operation, word = job.options, job.options.operation, job.machine.node.word
+    words: float = (
+        options.words * (job.p if operation == "all-reduce" else 1)
+        if options.size is None
+        else options.size / word
+    )
+    usage = NodeTrainer(job, partial(program, words=words), regular=True).time(Iteration("update"))
+    vector = words * word * (1 if operation in _OF_ONE_VECTOR else job.p)
     fields = {"messages_per_node": usage.messages / job.p, "vector_bytes": round(vector)}
     warning = ""
     if operation == "all-reduce" and job.p > 1 and "words" in options.model_fields_set:
@@ -65,4 +69,4 @@ def run(job: BackpropJob[Options]) -> Outcome:
     return Outcome(usage, None, updates=0, patterns=0, fields=fields, warning=warning)
 
 
-SCHEME = Scheme(run, Options, candidates=lambda job: [], lockstep=True)
+SCHEME = Scheme(run, Options, candidates=lambda job: [])

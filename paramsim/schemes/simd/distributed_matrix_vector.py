@@ -1,10 +1,11 @@
 """Distributed matrix-vector: layers side by side on the array, so that they update together."""
 
 from paramsim.hardware.simd.array import Variable
-from paramsim.schemes.scheme import Outcome, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.schemes.simd.mapping import ArrayOptions, Site
 from paramsim.schemes.simd.matrices import Matrices
-from paramsim.schemes.simd.program import ArrayJob, execute
+from paramsim.schemes.simd.trainer import ArrayJob, execute
+from paramsim.training.job import Outcome
 
 
 class SideBySide(Matrices):

@@ -3,19 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Annotated, NamedTuple
 
+from paramsim.core.shares import pieces
+from paramsim.core.work import Floats
 from paramsim.hardware.simd.array import Array, Variable
-from paramsim.hardware.simd.layout import pieces
-from paramsim.neural.network import Network
-from paramsim.neural.neurons import WeightedSum
+from paramsim.model.network import Network
+from paramsim.model.neurons import WeightedSum
 from paramsim.specs.reading.fields import OneOf, Spec
-from paramsim.work import Floats
-
-# The array operations in an activation and in its slope, as the thesis's listings write them.
-OPERATIONS: dict[str, tuple[dict[str, int], dict[str, int]]] = {
-    "sigmoid": ({"exp": 1, "add": 1, "divide": 1}, {"add": 1, "multiply": 2}),
-    "tanh": ({"exp": 1, "add": 2, "divide": 1}, {"add": 1, "multiply": 2}),
-    "linear": ({}, {}),
-}
 
 
 class ArrayOptions(Spec):
@@ -73,28 +66,30 @@ class Mapping(ABC):
     def fields(self) -> dict[str, int]:
         return {"copies": self.copies}
 
-    def forward(self, inputs: Variable) -> list[Variable]:
-        values = [inputs]
+    def forward(self, inputs: Variable) -> list[tuple[Variable, Variable]]:
+        """Each level's values, and the sums that they came from."""
+        values = [(inputs, inputs)]
         for layer in self.layers:
             self.array.step(f"forward {layer + 1}")
-            values.append(self.activate(layer, self.weighted_sums(layer, values[-1])))
+            sums = self.weighted_sums(layer, values[-1][0])
+            values.append((self.activate(layer, sums), sums))
         return values
 
     def activate(self, layer: int, sums: Variable) -> Variable:
-        return self.array.apply(self.neuron.activate, sums, **OPERATIONS[self.neuron.name][0])
+        return self.array.apply(self.neuron.activate, sums, **self.neuron.array_operations[0])
 
-    def backward(self, values: list[Variable], errors: Variable) -> None:
-        """`errors` are target minus output, times the learning rate."""
-        slope, counts = self.neuron.slope, OPERATIONS[self.neuron.name][1]
+    def backward(self, values: list[tuple[Variable, Variable]], errors: Variable) -> None:
+        """`errors` are the loss's gradient for the outputs, times minus the learning rate."""
+        slope, counts = self.neuron.slope, self.neuron.array_operations[1]
         for layer in reversed(self.layers):
             self.array.step(f"backward {layer + 1}")
             deltas = self.array.apply(
-                lambda e, y: e * slope(y), errors, values[layer + 1], **counts
+                lambda e, y, sums: e * slope(y, sums), errors, *values[layer + 1], **counts
             )
             if layer:
                 errors = self.input_errors(layer, deltas)
             self.array.step(f"update {layer + 1}")
-            self.learn(layer, values[layer], deltas)
+            self.learn(layer, values[layer][0], deltas)
 
 
 def held(variable: Variable) -> Floats:

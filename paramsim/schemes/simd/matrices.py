@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from paramsim.core.work import Floats
 from paramsim.hardware.simd.array import Variable
 from paramsim.schemes.simd.mapping import Mapping, Site, held
-from paramsim.work import Floats
 
 
 class Matrices(Mapping):

@@ -6,11 +6,12 @@ from typing import Annotated
 
 from paramsim.errors import NotApplicable
 from paramsim.hardware.simd.array import Variable
-from paramsim.schemes.scheme import Cell, Outcome, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.schemes.simd.mapping import ArrayOptions, Site
 from paramsim.schemes.simd.matrices import Matrices
-from paramsim.schemes.simd.program import ArrayJob, execute
+from paramsim.schemes.simd.trainer import ArrayJob, execute
 from paramsim.specs.reading.fields import OneOf, Positive
+from paramsim.training.job import Cell, Outcome
 
 
 class Options(ArrayOptions):
@@ -44,12 +45,12 @@ def run(job: ArrayJob[Options]) -> Outcome:
             f"the published program gives each copy one pattern, so k = {k} needs {k} copies. "
             "Set scheme.copies to that, lower k, or use merge: every-update."
         )
-    return execute(job, Unmerged, copies, merged=False)
+    return execute(job, Unmerged, copies, apart=True)
 
 
 def candidates(job: ArrayJob[Options]) -> Iterator[dict[str, Cell]]:
     """Two and three copies, and then powers of two while the array has room for them."""
-    largest = max(inputs * neurons for inputs, neurons in job.workload.network.layers)
+    largest = max(layer.inputs * layer.neurons for layer in job.workload.network.layers)
     powers = (2**power for power in range(2, (job.p // largest).bit_length()))
     for copies in (2, 3, *powers):
         yield {"copies": copies, "k": max(job.workload.k, copies)}

@@ -1,9 +1,10 @@
 """Matrix-vector: a weight on each element, and one pattern at a time."""
 
-from paramsim.schemes.scheme import Outcome, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.schemes.simd.mapping import ArrayOptions
 from paramsim.schemes.simd.matrices import Matrices
-from paramsim.schemes.simd.program import ArrayJob, execute
+from paramsim.schemes.simd.trainer import ArrayJob, execute
+from paramsim.training.job import Outcome
 
 
 def run(job: ArrayJob[ArrayOptions]) -> Outcome:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from paramsim.errors import OutOfMemory
 from paramsim.hardware.simd.array import Array
-from paramsim.neural.network import Network
-from paramsim.schemes.shortage import shortage
+from paramsim.model.network import Network
+from paramsim.training.shortage import shortage
 
 _SHOWN_LAYERS = 8
 

@@ -5,18 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from paramsim.errors import NotApplicable
+from paramsim.core.shares import pieces
+from paramsim.core.work import Floats, Ints
+from paramsim.errors import NotApplicable, OutOfMemory
 from paramsim.hardware.simd.array import Variable
-from paramsim.hardware.simd.layout import pieces
-from paramsim.schemes.scheme import Cell, Outcome, Scheme
+from paramsim.schemes.scheme import Scheme
 from paramsim.schemes.simd.mapping import ArrayOptions, Mapping, Site, held
-from paramsim.schemes.simd.program import ArrayJob, execute
+from paramsim.schemes.simd.trainer import ArrayJob, execute
 from paramsim.specs.reading.fields import Flag, Positive
-from paramsim.work import Floats, Ints
+from paramsim.training.job import Cell, Outcome
 
 
 class Options(ArrayOptions):
-    copies: Positive | None = None  # by default one for each pattern of the batch
+    copies: Positive | None = None  # by default one for each pattern, or as many as fit
     ring: Positive | None = None  # by default as long as the copies and the widest layer allow
     momentum: Flag = False  # pay for the paper's momentum term. Its coefficient stays 0
 
@@ -141,15 +142,22 @@ class Rings(Mapping):
 
 def run(job: ArrayJob[Options]) -> Outcome:
     options, p, k = job.options, job.p, job.workload.k
-    copies = options.copies or max(min(k, p // (options.ring or 1)), 1)
-    ring = options.ring or max(p // copies, 1)
-    if copies * ring > p:
+    most = options.copies or max(min(k, p // (options.ring or 1)), 1)
+    if most * (options.ring or 1) > p:
         raise NotApplicable(
-            f"scheme.copies × scheme.ring is {copies:,} × {ring:,}, which is more than the {p:,} "
-            "elements. Lower one of them, or raise p."
+            f"scheme.copies × scheme.ring is {most:,} × {options.ring or 1:,}, which is more than "
+            f"the {p:,} elements. Lower one of them, or raise p."
         )
-    rings = partial(Rings, copies=copies, ring=ring, momentum=options.momentum)
-    return execute(job, rings, max(k, copies))
+    # Left to itself, it takes as many copies as fit: each halving doubles the rings.
+    halvings = 1 if options.copies or options.ring else most.bit_length()
+    for copies in (most >> halving for halving in range(halvings)):
+        ring = options.ring or p // copies
+        rings = partial(Rings, copies=copies, ring=ring, momentum=options.momentum)
+        try:
+            return execute(job, rings, max(k, copies))
+        except OutOfMemory as error:
+            shortage = error
+    raise shortage
 
 
 def candidates(job: ArrayJob[Options]) -> Iterator[dict[str, Cell]]:

@@ -1,115 +1,106 @@
-"""The loop that all the schemes share: load, forward, test, backward, apply."""
+"""A back-propagation scheme on the array: its memory, its learning and its time."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from paramsim.hardware.simd.array import Variable
-from paramsim.hardware.simd.layout import pieces
-from paramsim.hardware.simd.stream import Instruction
-from paramsim.neural.data import Patterns
-from paramsim.schemes.simd.mapping import Mapping
+from paramsim.backends.array import operation_columns, play
+from paramsim.core.ticks import PER_SECOND
+from paramsim.core.usage import Usage
+from paramsim.errors import NotApplicable
+from paramsim.hardware.simd.array import Array
+from paramsim.model import goal as goals
+from paramsim.model.network import Network
+from paramsim.model.neurons import WeightedSum
+from paramsim.model.reference import Start, Training
+from paramsim.schemes.simd.loop import Loop
+from paramsim.schemes.simd.mapping import Mapping, Site
+from paramsim.schemes.simd.memory import require_room
+from paramsim.specs.machines.simd import SimdMachine
 from paramsim.specs.workloads.backprop import Backprop
-from paramsim.work import Ints
+from paramsim.training.driver import train
+from paramsim.training.job import Cell, Job, Opt, Outcome
+from paramsim.training.limits import require_memory
+from paramsim.training.trainer import Course, Iteration, Trainer
+
+ArrayJob: TypeAlias = Job[SimdMachine, Backprop, Opt]
+Lay: TypeAlias = Callable[[Site], Mapping]
+
+_MOST_ROUNDS_WITH_NUMERICS = 10**6
 
 
-class Round(NamedTuple):
-    """A pattern for each copy."""
-
-    inputs: Variable
-    targets: Variable
-    present: Variable | None  # masks the copies left without one, if k leaves any
+def execute(job: ArrayJob[Any], lay: Lay, k: int, apart: bool = False) -> Outcome:
+    return train(job, ArrayTrainer(job, lay, k, apart))
 
 
-class Phases(NamedTuple):
-    """The instructions of one round, and of the end of a batch."""
+class ArrayTrainer(Trainer):
+    """An iteration's shapes never change, so it is priced once. Copies may learn `apart`."""
 
-    load: list[Instruction]
-    forward: list[Instruction]
-    errors: list[Instruction]
-    test: list[Instruction]
-    backward: list[Instruction]
-    apply: list[Instruction]
+    phases = ("update", "check", "visit")
+    k: int
 
-
-class Trainer:
-    """With numerics on, this is a `goal.Learner`."""
-
-    def __init__(
-        self, mapping: Mapping, workload: Backprop, from_host: bool, patterns: Patterns | None
-    ) -> None:
-        self.mapping, self.array, self._patterns = mapping, mapping.array, patterns
-        self._from_host, self._rate = from_host, workload.learning_rate if patterns else 1.0
-        widths = mapping.widths
-        if not from_host:
-            self.array.reserve(pieces(workload.patterns * (widths[0] + widths[-1]), self.array.p))
-        if patterns is None:
-            # The outputs and the errors of each level. A goal is tested before any round learns.
-            words = sum(mapping.neurons(level, None).passes for level in range(len(widths)))
-            self.array.reserve(2 * words * (mapping.rounds if workload.goal else 1))
-
-    def phases(self) -> Phases:
-        """Run one round without numerics."""
-        take = self.array.take
-        loaded, load = self._load(None), take()
-        values, forward = self.mapping.forward(loaded.inputs), take()
-        errors, subtract = self._errors(loaded, values), take()
-        _, test = self._largest(errors), take()
-        self._backward(values, errors)
-        backward = take()
-        self._apply()
-        return Phases(load, forward, subtract, test, backward, take())
-
-    def load(self, rows: Ints) -> None:
-        assert self._patterns is not None
-        copies = self.mapping.copies
-        batches = (rows[first : first + copies] for first in range(0, len(rows), copies))
-        self._rounds = [self._load(self._patterns.take(batch)) for batch in batches]
-
-    def check(self) -> float:
-        self._checked = []
-        for loaded in self._rounds:
-            values = self.mapping.forward(loaded.inputs)
-            self._checked.append((values, self._errors(loaded, values)))
-        self.array.take()  # priced already
-        return float(np.max([self._largest(errors) for _, errors in self._checked]))
-
-    def update(self) -> None:
-        for values, errors in self._checked:
-            self._backward(values, errors)
-        self._apply()
-
-    def _load(self, batch: Patterns | None) -> Round:
-        self.array.step("load")
-        mapping, last = self.mapping, len(self.mapping.widths) - 1
-        inputs = targets = ones = None
-        if batch is not None:
-            spare = (0, mapping.copies - len(batch.inputs)), (0, 0)
-            inputs, targets, ones = (
-                np.pad(v, spare) for v in (*batch, np.ones_like(batch.targets))
+    def __init__(self, job: ArrayJob[Any], lay: Lay, k: int, apart: bool = False) -> None:
+        self._job, self._lay, self.k, self._apart = job, lay, k, apart
+        self._network = network = job.workload.network
+        if not isinstance(network.neuron, WeightedSum):
+            raise NotApplicable(
+                f"the SIMD schemes multiply by weight matrices, which {network.neuron.name} "
+                "neurons do not have. Use neurons that take a weighted sum, or a MIMD machine."
             )
-        laid = mapping.neurons(0, inputs), mapping.neurons(last, targets)
-        present = mapping.neurons(last, ones) if mapping.k % mapping.copies else None
-        return Round(self._read(laid[0]), self._read(laid[1]), present)
 
-    def _read(self, variable: Variable) -> Variable:
-        if self._from_host:
-            return self.array.from_host(variable.shape, variable.values, variable.serial)
-        return self.array.apply(np.asarray, variable, merge=1)
+        def needs(network: Network, p: int) -> float:
+            (loop := self._loop(network, p)).streams()
+            return loop.array.memory
 
-    def _errors(self, loaded: Round, values: list[Variable]) -> Variable:
-        self.array.step("errors")
-        errors = loaded.targets - values[-1]
-        return errors if loaded.present is None else self.array.merge(errors, 0.0, loaded.present)
+        loop = self._loop(network, job.p)
+        self._mapping, self._streams = loop.mapping, loop.streams()
+        self._learned: dict[str, Cell] = {}
+        require_room(loop.array, network, needs)
 
-    def _largest(self, errors: Variable) -> float:
-        self.array.step("test")
-        return self.array.maximum(self.array.apply(np.abs, errors, merge=1))
+    def time(self, iteration: Iteration) -> Usage:
+        load, forward, errors, test, backward, apply = self._streams
+        rounds, record = self._mapping.rounds, self._job.record
+        there = forward + errors + test if self._learned else load + forward + errors
+        if iteration.phase != "update":
+            return play(there if iteration.phase == "check" else load, record).times(rounds)
+        last = play(there + backward + apply, record)
+        return last if rounds == 1 else last.then(play(there + backward, record).times(rounds - 1))
 
-    def _backward(self, values: list[Variable], errors: Variable) -> None:
-        self.array.step("errors")
-        self.mapping.backward(values, errors * self._rate)
+    def pursue(self, start: Start, goal: goals.Goal, k: int) -> goals.Progress:
+        if self._job.machine.fixed_point_bits:  # rounding changes the course, so the array learns
+            goals.require_feasible(start, goal, k)
+            loop = self.learner(training := start.training())
+            progress, networks = goals.pursue(goal, training.patterns, k, loop), loop.networks()
+        else:
+            networks, progress = goals.learn(start, goal, k, self._apart)
+            training = start.training()
+        errors = (training.errors(weights, training.patterns) for weights in networks)
+        self._learned["patterns_recalled"] = max(int((e <= goal.tolerance).sum()) for e in errors)
+        return progress
 
-    def _apply(self) -> None:
-        self.array.step("apply")
-        self.mapping.apply()
+    def require_reach(self, updates: int, values: float) -> None:
+        if (rounds := updates * self._mapping.rounds) > _MOST_ROUNDS_WITH_NUMERICS:
+            raise NotApplicable(
+                f"the numerics would take {rounds:,} rounds of the array. Lower k or updates, or "
+                "run without numerics."
+            )
+        require_memory(values + 6 * self._mapping.held_values())
+
+    def learner(self, start: Training) -> Loop:
+        return self._loop(self._network, self._job.p, start)
+
+    def fields(self, usage: Usage, course: Course) -> dict[str, Cell]:
+        mapping, (load, forward, *_) = self._mapping, self._streams
+        fields = {**mapping.fields(), "element_bytes": mapping.array.memory, **self._learned}
+        if ticks := play(forward if self._learned else load + forward).ticks * mapping.rounds:
+            iterations = course.updates + course.phases.get("check", 0)
+            fields["forward_share"] = ticks * iterations / usage.ticks
+            fields["forward_connections_per_s"] = (
+                self.k * self._network.connections * PER_SECOND / ticks
+            )
+        return fields | operation_columns(usage)
+
+    def _loop(self, network: Network, p: int, training: Training | None = None) -> Loop:
+        array = Array(self._job.machine, p, numerics=training is not None)
+        weights = [parameters[0] for parameters in training.weights] if training else None
+        mapping = self._lay(Site(array, network, weights, self.k))
+        return Loop(mapping, self._job.workload, self._job.options.inputs == "host")

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from paramsim.errors import quoted
-from paramsim.neural.computation import Computation, Par, Rule
+from paramsim.model.computation import Computation, Par, Rule
 from paramsim.specs.reading.document import Place
 from paramsim.specs.workloads.computation import computation_tree
 from paramsim.specs.workloads.graph import GraphBackprop

@@ -5,14 +5,15 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from paramsim.errors import quoted, suggest
-from paramsim.neural.data import DATA_SETS
-from paramsim.neural.goal import Goal
-from paramsim.neural.network import Network
-from paramsim.neural.neurons import NEURONS
-from paramsim.neural.training import Start, Training
+from paramsim.model.data.patterns import DATA_SETS
+from paramsim.model.goal import Goal
+from paramsim.model.network import Network
+from paramsim.model.neurons import NEURONS
+from paramsim.model.reference import Start, Training
 from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import FieldError, Flag, OneOf, Positive, Real, Spec, reads, real
 from paramsim.specs.workloads.digits import MayUseDigits
+from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
 from paramsim.specs.workloads.workload import Widths
 
 
@@ -38,7 +39,7 @@ class Backprop(MayUseDigits):
     family = "backprop"
 
     method: Annotated[str, OneOf("gradient-descent")] = "gradient-descent"
-    neuron: Annotated[str, OneOf(*NEURONS)] = "sigmoid"
+    neuron: Annotated[str, NeuronOf(*NEURONS)] = "sigmoid"
     layers: Widths
     data: Annotated[str, OneOf(*DATA_SETS)] = "random"
     learning_rate: Real = 0.1
@@ -68,7 +69,7 @@ class Backprop(MayUseDigits):
 
     @property
     def network(self) -> Network:
-        return Network(NEURONS[self.neuron], tuple(map(self.width, self.layers)))
+        return Network(neuron_named(self.neuron), tuple(map(self.width, self.layers)))
 
     @property
     def connections(self) -> int:

@@ -1,7 +1,7 @@
 """The computation tree of a workload of any family."""
 
-from paramsim.neural import computation
-from paramsim.neural.graph import Graph
+from paramsim.model import computation
+from paramsim.model.graph import Graph
 from paramsim.specs.workloads.backprop import Backprop
 from paramsim.specs.workloads.graph import GraphBackprop
 from paramsim.specs.workloads.levenberg_marquardt import LevenbergMarquardt

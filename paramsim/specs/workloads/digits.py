@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from paramsim.neural import digits
+from paramsim.model.data import digits
 from paramsim.specs.reading.fields import FieldError, normal_name
 from paramsim.specs.workloads.workload import Workload
 

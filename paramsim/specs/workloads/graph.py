@@ -7,11 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from paramsim.errors import NotApplicable, quoted, suggest
-from paramsim.neural.graph import Graph, Projection, Slab
-from paramsim.neural.neurons import NEURONS
-from paramsim.neural.training import Start, Training
+from paramsim.model.graph import Graph, Projection, Slab
+from paramsim.model.neurons import NEURONS
+from paramsim.model.reference import Start, Training
 from paramsim.specs import limits
 from paramsim.specs.reading.fields import FieldError, Name, Natural, OneOf, Real, Share, Spec, whole
+from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
 from paramsim.specs.workloads.workload import Width, Workload
 
 _MOST_BUNDLES = 50_000
@@ -34,7 +35,7 @@ def _inputs(value: Any) -> Any:
 
 
 Pair = Annotated[tuple[int, int], BeforeValidator(_pair), WithJsonSchema({"type": "array"})]
-Kind = Annotated[str, OneOf(*NEURONS)]
+Kind = Annotated[str, NeuronOf(*NEURONS)]
 
 
 class Input(Spec):
@@ -173,7 +174,7 @@ class GraphBackprop(Workload):
                 sparse = self._fan_in(source, width, key), source.wiring, source.seed, source.pairs
                 projections.append(Projection(places[source.slab], *sparse))
             _check_every_neuron_is_fed(spec, size, index)
-            neuron = NEURONS[spec.neuron or self.neuron] if projections else None
+            neuron = neuron_named(spec.neuron or self.neuron) if projections else None
             places[spec.name] = len(slabs)
             slabs.append(Slab(spec.name, size, neuron, tuple(projections)))
         return Graph(tuple(slabs))

@@ -1,14 +1,14 @@
 """The file of a layered network that learns by Levenberg–Marquardt."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 from pydantic import BeforeValidator, model_validator
 
-from paramsim.neural.levenberg_marquardt import Damping, Problem
-from paramsim.neural.mackey_glass import Series
-from paramsim.neural.neurons import Linear, Sigmoid, Tanh
-from paramsim.neural.regression import Regression
+from paramsim.model.data.mackey_glass import Series
+from paramsim.model.levenberg_marquardt import Damping, Problem
+from paramsim.model.neurons import NEURONS, WeightedSum
+from paramsim.model.regression import Regression
 from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import (
     WHOLE,
@@ -21,9 +21,10 @@ from paramsim.specs.reading.fields import (
     reads,
     whole,
 )
+from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
 from paramsim.specs.workloads.workload import Widths, Workload
 
-_NEURONS = {kind.name: kind for kind in (Tanh(), Sigmoid(), Linear())}
+_NEURONS = [name for name, kind in NEURONS.items() if isinstance(kind, WeightedSum)]
 
 Lag = Annotated[int, reads(whole(1, 10_000)), WHOLE]
 Decay = Annotated[float, Within(1e-6, 1)]
@@ -54,7 +55,7 @@ class LevenbergMarquardt(Workload):
     family = "levenberg-marquardt"
 
     method: Annotated[str, OneOf("levenberg-marquardt")]
-    neuron: Annotated[str, OneOf(*_NEURONS)] = "tanh"
+    neuron: Annotated[str, NeuronOf(*_NEURONS)] = "tanh"
     slope: Real = 1.0  # of each hidden neuron, at first
     layers: Widths
     data: Annotated[str, OneOf("mackey-glass", "random", "autoencoder")] = "random"
@@ -101,7 +102,11 @@ class LevenbergMarquardt(Workload):
 
     @property
     def network(self) -> Regression:
-        return Regression(_NEURONS[self.neuron], tuple(map(self.width, self.layers)), self.slope)
+        return Regression(
+            cast(WeightedSum, neuron_named(self.neuron)),
+            tuple(map(self.width, self.layers)),
+            self.slope,
+        )
 
     @property
     def connections(self) -> int:

@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import model_validator
 
-from paramsim.neural.competition import CompetitiveLayer, KohonenMap
-from paramsim.neural.hopfield import HopfieldNetwork
-from paramsim.neural.unsupervised import Model
+from paramsim.model.unsupervised.competition import CompetitiveLayer, KohonenMap
+from paramsim.model.unsupervised.hopfield import HopfieldNetwork
+from paramsim.model.unsupervised.phases import LearningRule
 from paramsim.specs import limits
 from paramsim.specs.reading.fields import (
     WHOLE,
@@ -36,11 +36,11 @@ class Unsupervised(MayUseDigits):
 
     @property
     @abstractmethod
-    def network(self) -> Model:
+    def network(self) -> LearningRule:
         """Enough to time it."""
 
     @abstractmethod
-    def learner(self) -> Model:
+    def learner(self) -> LearningRule:
         """With the constants that only real learning needs."""
 
     @property

@@ -1,6 +1,6 @@
 """What limits a run: compute, start-up, transfer or imbalance."""
 
-from paramsim.engine.ticks import to_seconds
+from paramsim.core.ticks import to_seconds
 from paramsim.studies.columns import Row
 from paramsim.studies.point import Point
 from paramsim.studies.simulation import recorded

@@ -8,9 +8,9 @@ elements, over the time to compute them. These closed forms set no simulated tim
 import math
 from typing import NamedTuple
 
-from paramsim.engine.ticks import PER_SECOND
+from paramsim.core.ticks import PER_SECOND
 from paramsim.hardware.simd.prices import ArrayPrices
-from paramsim.neural.computation import Computation, Decomposition, Par, Rule, Seq, batch_size, walk
+from paramsim.model.computation import Computation, Decomposition, Par, Rule, Seq, batch_size, walk
 from paramsim.specs.machines.accelerator import AcceleratorMachine
 from paramsim.specs.machines.machine import Costs, Machine
 from paramsim.specs.machines.mimd import MimdMachine

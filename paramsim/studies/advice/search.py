@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from paramsim.errors import InputError, NotApplicable, RunFailed, suggest
-from paramsim.neural.computation import ELEMENTS, Decomposition, Seq, batch_size
+from paramsim.model.computation import ELEMENTS, Decomposition, Seq, batch_size
 from paramsim.schemes import registry
-from paramsim.schemes.scheme import Cell
 from paramsim.specs.code import installed
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.machines.mimd import MimdMachine
@@ -21,6 +20,7 @@ from paramsim.studies.columns import Row
 from paramsim.studies.point import Point, Resolver
 from paramsim.studies.simulation import job_for
 from paramsim.studies.sweeps.sweep import Sweep
+from paramsim.training.job import Cell
 
 _SOURCE = "command line"
 _NAMED = ("machine", "workload", "scheme", "p")
@@ -75,9 +75,16 @@ class Survey:
         return _fastest_first([trial for advice in self.advice for trial in advice.other_batches])
 
 
-def advise(workload: str, machines: Sequence[str], settings: Settings, sweep: Sweep) -> Survey:
+def advise(
+    workload: str,
+    machines: Sequence[str],
+    settings: Settings,
+    sweep: Sweep,
+    own: Sequence[str] = (),
+    allow_code: bool = False,
+) -> Survey:
     """With no machine named, every bundled one. What `settings` fixes is not searched."""
-    search = _Search(from_python({"workload": workload}, _SOURCE) | settings)
+    search = _Search(from_python({"workload": workload}, _SOURCE) | settings, own, allow_code)
     named = [settings["machine"].read("machine", str)] if "machine" in settings else machines
     plans: list[tuple[Machine, list[Candidate]]] = []
     skipped: dict[str, InputError] = {}
@@ -106,8 +113,9 @@ def _run(plans: list[list[Candidate]], sweep: Sweep) -> list[list[Trial]]:
 
 
 class _Search:
-    def __init__(self, settings: Settings) -> None:
-        self._resolver, self._known_options = Resolver(), set[str]()
+    def __init__(self, settings: Settings, own: Sequence[str], allow_code: bool) -> None:
+        self._resolver, self._known_options = Resolver(allow_code), set[str]()
+        self._own, self._flags = own, ["--allow-code"] * allow_code
         self.broken: dict[str, Exception] = {}
         self.workload = self._resolver.loader.workload(settings).spec
         # Real learning can take minutes, and the ranking needs only the time of a step.
@@ -126,7 +134,7 @@ class _Search:
         settings = self._settings | from_python({"machine": reference}, _SOURCE)
         machine = self._resolver.loader.machine(settings).spec
         if "scheme" in settings:
-            schemes = [settings["scheme"].read("scheme", str)]
+            schemes = [settings["scheme"].read("scheme", str), *self._own]
         elif not (
             schemes := [*registry.applicable(machine, self.workload), *self._installed(settings)]
         ):
@@ -141,14 +149,16 @@ class _Search:
         return machine, list(found.values())
 
     def _installed(self, settings: Settings) -> Iterator[str]:
-        """Other packages' schemes, where they apply. One that is broken stops no search."""
+        """Users' schemes, where they apply. Another package's that is broken stops no search."""
         plain = {key: s for key, s in settings.items() if not key.startswith("scheme.")}
-        for name in sorted(installed().keys() - registry.BUNDLED.keys()):
+        for name in [*sorted(installed().keys() - registry.BUNDLED.keys()), *self._own]:
             try:
                 self._resolver.point(plain | from_python({"scheme": name}, _SOURCE)).program()
             except NotApplicable:
                 continue
             except (InputError, RunFailed) as error:
+                if name in self._own:
+                    raise
                 self.broken[name] = error
             else:
                 yield name
@@ -206,7 +216,7 @@ class _Search:
         """The point is read from the command's own words, so the two cannot differ."""
         named = {key: str(values[key]) for key in _NAMED}
         assignments = [f"{key}={_typed(v)}" for key, v in values.items() if key not in _NAMED]
-        words = ["paramsim", "simulate"]
+        words = ["paramsim", "simulate", *self._flags]
         for key, value in named.items():
             words += ["-p" if key == "p" else f"--{key}", value]
         words += [word for assignment in assignments for word in ("--set", assignment)]

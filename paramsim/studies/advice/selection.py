@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from paramsim.neural.computation import Decomposition, Par, Seq, batch_size, decompositions, walk
+from paramsim.model.computation import Decomposition, Par, Seq, batch_size, decompositions, walk
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.studies.advice.framework import Estimate, Processor, estimate
 from paramsim.studies.advice.search import Advice, Survey, Trial
@@ -26,8 +26,8 @@ def analysed(survey: Survey, advice: Advice) -> list[tuple[Trial, Estimate]]:
     found: dict[tuple[str, int], tuple[Trial, Estimate]] = {}
     for trial in advice.ranked:
         point, decomposition = trial.candidate.point, trial.candidate.decomposition
-        # A user's own scheme does not say what it divides.
-        known = point.code is None and (_is_parallel(trial) or not decomposition)
+        # A user's own scheme need not say what it divides.
+        known = _is_parallel(trial) if decomposition else point.code is None
         if known and (point.scheme, point.p) not in found:
             copies = trial.row.get("copies")
             copies = copies if isinstance(copies, int) else k

@@ -95,7 +95,7 @@ def _pinned(points: Sequence[Point]) -> Sequence[Point]:
     """With the text of users' modules, for the journal's keys and for workers without the files."""
     if not (codes := {point.code for point in points if point.code}):
         return points
-    from paramsim.schemes.user.loading import pinned
+    from paramsim.schemes.loading import pinned
 
     whole = {code: pinned(code) for code in codes}
     return [replace(point, code=whole[point.code]) if point.code else point for point in points]

@@ -1,135 +1,107 @@
 """CCO as section 3.1 of Girau's paper states it: two loops over the neurons that are ready.
 
-A node's neurons in one slab, called a part, become ready together. Each turn of a loop sends one
+A node's neurons in one slab, called a piece, become ready together. Each turn of a loop sends one
 message to each node that needs any of the new values, and to no other.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from paramsim.engine.simulation import Activity
-from paramsim.engine.usage import Usage
 from paramsim.errors import NotApplicable
-from paramsim.hardware.mimd.events import Execution
-from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.hardware.mimd.task import Task
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
 from paramsim.schemes.mimd.cco.layout import Layout
-from paramsim.schemes.mimd.cco.overlap import STEP_LABELS
-from paramsim.schemes.mimd.cco.section import GraphSection
-from paramsim.work import Ints, Work
+from paramsim.schemes.mimd.cco.section import Section
 
 MOST_MESSAGES = 200_000
 
-Part: TypeAlias = tuple[int, int]  # a slab and a node
+Piece: TypeAlias = tuple[int, int]  # a slab and a node
 
 
 @dataclass
 class _Duties:
-    """By slab: the parts that one node's part reads, and the nodes that read it."""
+    """By slab: the pieces that one node's piece reads, and the nodes that read it."""
 
-    sources: dict[int, set[Part]] = field(default_factory=dict)
+    sources: dict[int, set[Piece]] = field(default_factory=dict)
     readers: dict[int, set[int]] = field(default_factory=dict)
 
 
 class Dataflow:
-    def __init__(self, layout: Layout, machine: Multicomputer, overlap: str) -> None:
-        self._layout, self._machine, self._overlap = layout, machine, overlap
-        self._duties = _duties(layout)
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._duties = layout, _duties(layout)
         self._audiences = {slab: layout.audience(slab) for slab in layout.graph.kinds}
         self._values = {slab: audience.values() for slab, audience in self._audiences.items()}
-        self._ticks = {
-            slab: [machine.prices.each(work, layout.p).tolist() for work in steps]
-            for slab, steps in layout.work.items()
-        }
 
-    def run(self, nodes: Sequence[GraphSection] | None, record: bool) -> Usage:
-        execution = Execution(self._machine, record)
-        for rank in range(self._layout.p):
-            execution.spawn(rank, partial(self._node, nodes[rank] if nodes else None))
-        return execution.run()
+    def program(self, node: Node) -> Program:
+        section, overlap = Section.of(node, self._layout), node.options["overlap"]
+        yield from self._forward(node, section, overlap == "full")
+        if not (yield node.goal_met()):
+            yield from self._backward(node, section, overlap != "none")
 
-    def _node(self, section: GraphSection | None, task: Task) -> Activity[None]:
-        yield from self._forward(section, task)
-        yield from self._backward(section, task)
-
-    def _forward(self, section: GraphSection | None, task: Task) -> Activity[None]:
-        me, duties = task.number, self._duties[task.number]
-        waiting = {slab: set(parts) for slab, parts in duties.sources.items()}
+    def _forward(self, node: Node, section: Section, overlap: bool) -> Program:
+        me, duties = node.rank, self._duties[node.rank]
+        waiting = {slab: set(pieces) for slab, pieces in duties.sources.items()}
         while waiting:
             if ready := _take_ready(waiting):
-                yield from self._step(0, ready, section, task)
-                readers = [(slab, node) for slab in ready for node in duties.readers[slab]]
-                sends = self._send("outputs", readers, section, task)
-                jacobians = self._step(1, ready, section, task)
-                yield from _in_order(sends, jacobians, self._overlap == "full")
+                yield from _step(section, 0, ready)
+                readers = [(slab, rank) for slab in ready for rank in duties.readers[slab]]
+                sends = self._send("outputs", readers, node, section)
+                yield from _in_order(sends, _step(section, 1, ready), overlap)
                 arrived = {(slab, me) for slab in ready}
             else:
-                message = yield from task.receive_any("outputs")
-                arrived = {(slab, message.sender) for slab in message.data}
-                if section:
-                    for neurons, values in message.data.values():
-                        section.outputs[:, neurons] = values
-            for parts in waiting.values():
-                parts -= arrived
+                sender, slabs = yield node.receive_any("outputs")
+                arrived = {(slab, sender) for slab in slabs}
+                for slab, values in slabs.items():
+                    if section.outputs is not None:
+                        section.outputs[:, self._audiences[slab].between(sender, me)] = values
+            for pieces in waiting.values():
+                pieces -= arrived
 
-    def _backward(self, section: GraphSection | None, task: Task) -> Activity[None]:
-        me, duties = task.number, self._duties[task.number]
-        waiting = {slab: {(slab, node) for node in nodes} for slab, nodes in duties.readers.items()}
-        # A part's gradient leaves this node once, when all its readers here have added to it.
-        unfinished = Counter(part for parts in duties.sources.values() for part in parts)
+    def _backward(self, node: Node, section: Section, overlap: bool) -> Program:
+        me, duties = node.rank, self._duties[node.rank]
+        waiting = {slab: {(slab, rank) for rank in ranks} for slab, ranks in duties.readers.items()}
+        # A piece's gradient leaves this node once, when all its readers here have added to it.
+        unfinished = Counter(piece for pieces in duties.sources.values() for piece in pieces)
         while waiting:
             if ready := _take_ready(waiting):
-                yield from self._step(2, ready, section, task)
-                served = [part for slab in ready for part in duties.sources[slab]]
+                yield from _step(section, 2, ready)
+                served = [piece for slab in ready for piece in duties.sources[slab]]
                 unfinished.subtract(served)
-                done = {part for part in served if not unfinished[part]}
-                sends = self._send("gradients", done, section, task)
-                update = self._step(3, ready, section, task)
-                yield from _in_order(sends, update, self._overlap != "none")
-                arrived = {(slab, node) for slab, node in done if node == me}
+                done = {piece for piece in served if not unfinished[piece]}
+                sends = self._send("gradients", done, node, section)
+                yield from _in_order(sends, _step(section, 3, ready), overlap)
+                arrived = {(slab, rank) for slab, rank in done if rank == me}
             else:
-                message = yield from task.receive_any("gradients")
-                arrived = {(slab, message.sender) for slab in message.data}
-                values = sum(self._values[slab][me, node] for slab, node in arrived)
-                yield from task.compute(Work(add=values * self._layout.k), "add")
-                if section:
-                    for neurons, gradient in message.data.values():
-                        section.gradients[:, neurons] += gradient
-            for slab, node in arrived:
-                waiting[slab].remove((slab, node))
+                sender, slabs = yield node.receive_any("gradients")
+                arrived = {(slab, sender) for slab in slabs}
+                count = sum(self._values[slab][me, sender] for slab in slabs)
+                yield node.compute("add", add=count * self._layout.k)
+                for slab, values in slabs.items():
+                    if section.gradients is not None:
+                        section.gradients[:, self._audiences[slab].between(me, sender)] += values
+            for slab, rank in arrived:
+                waiting[slab].remove((slab, rank))
 
-    def _step(
-        self, step: int, slabs: list[int], section: GraphSection | None, task: Task
-    ) -> Activity[None]:
-        ticks = sum(self._ticks[slab][step][task.number] for slab in slabs)
-        yield from task.spend(ticks, STEP_LABELS[step])
-        if section:
-            section.step(step, slabs)
-
-    def _send(
-        self, what: str, parts: Iterable[Part], section: GraphSection | None, task: Task
-    ) -> Activity[None]:
-        """Each slab's outputs or gradients to the node beside it in `parts`."""
-        me, slabs = task.number, defaultdict[int, list[int]](list)
-        for slab, node in sorted(parts):
-            if node != me:
-                slabs[node].append(slab)
+    def _send(self, what: str, pieces: Iterable[Piece], node: Node, section: Section) -> Program:
+        """Each slab's outputs or gradients to the node beside it in `pieces`."""
+        me, slabs = node.rank, defaultdict[int, list[int]](list)
+        held = section.outputs if what == "outputs" else section.gradients
+        for slab, rank in sorted(pieces):
+            if rank != me:
+                slabs[rank].append(slab)
         # Each node starts with its successor, so that they do not all call on the same one.
-        for node in sorted(slabs, key=lambda node: (node - me) % self._layout.p):
-            ends = (me, node) if what == "outputs" else (node, me)
-            data: dict[int, object] = dict.fromkeys(slabs[node])
-            if section:
-                held = section.outputs if what == "outputs" else section.gradients
-                for slab in data:
-                    neurons: Ints = self._audiences[slab].between(*ends)
-                    data[slab] = neurons, held[:, neurons]
+        for rank in sorted(slabs, key=lambda rank: (rank - me) % node.p):
+            ends = (me, rank) if what == "outputs" else (rank, me)
+            data = {
+                slab: None if held is None else held[:, self._audiences[slab].between(*ends)]
+                for slab in slabs[rank]
+            }
             words = self._layout.k * sum(self._values[slab][ends] for slab in data)
-            yield from task.send(node, words, data, what, what)
+            yield node.send(rank, words, data, what, what)
 
 
 def _duties(layout: Layout) -> list[_Duties]:
@@ -152,14 +124,19 @@ def _duties(layout: Layout) -> list[_Duties]:
     return duties
 
 
-def _take_ready(waiting: dict[int, set[Part]]) -> list[int]:
-    ready = [slab for slab, parts in waiting.items() if not parts]
+def _take_ready(waiting: dict[int, set[Piece]]) -> list[int]:
+    ready = [slab for slab, pieces in waiting.items() if not pieces]
     for slab in ready:
         del waiting[slab]
     return ready
 
 
-def _in_order(sends: Activity[None], step: Activity[None], overlapped: bool) -> Activity[None]:
+def _step(section: Section, step: int, slabs: list[int]) -> Program:
+    for slab in slabs:
+        yield section.step(step, [slab])
+
+
+def _in_order(sends: Program, step: Program, overlap: bool) -> Program:
     """Without overlap the step comes first, as in back-propagation of two steps."""
-    for activity in (sends, step) if overlapped else (step, sends):
-        yield from activity
+    for part in (sends, step) if overlap else (step, sends):
+        yield from part

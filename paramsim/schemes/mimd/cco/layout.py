@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from paramsim.core.work import Count, Floats, Ints
 from paramsim.errors import NotApplicable
-from paramsim.neural.graph import Graph
-from paramsim.neural.neurons import Steps
-from paramsim.work import Count, Floats, Ints
+from paramsim.model.graph import Graph
+from paramsim.model.neurons import Steps
 
 _MOST_NEURONS = 2**22
 _MOST_WIRES = 2**23

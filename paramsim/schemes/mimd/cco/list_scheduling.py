@@ -11,11 +11,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from paramsim.core.shares import slices
+from paramsim.core.work import Floats, Ints, total
 from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.neural.graph import Graph
+from paramsim.model.graph import Graph
 from paramsim.schemes.mimd.cco.mappings import Owners
-from paramsim.schemes.mimd.shares import slices
-from paramsim.work import Floats, Ints, total
 
 _MOST_TASKS = 8192  # finer cuts are not tried
 

@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from paramsim.core.shares import shares
+from paramsim.core.work import Ints, total
 from paramsim.errors import NotApplicable, quoted, suggest
 from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.neural.graph import Graph
-from paramsim.schemes.mimd.shares import shares
-from paramsim.work import Ints, total
+from paramsim.model.graph import Graph
 
 Owners: TypeAlias = dict[int, Ints]
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from paramsim.schemes.mimd.program import CollectiveOptions
-from paramsim.schemes.mimd.shares import Split
+from paramsim.schemes.mimd.options import CollectiveOptions
 from paramsim.specs.reading.fields import FieldError, OneOf, Positive, whole
 
 
@@ -31,7 +30,8 @@ Nodes = Annotated[int | str | tuple[int, ...], BeforeValidator(_nodes)]
 
 class Options(CollectiveOptions):
     overlap: Annotated[str, OneOf("full", "backward", "none")] = "full"
-    split: Split = "whole"
+    # even gives each node the same fraction of a neuron, as the papers' formulas do.
+    split: Annotated[str, OneOf("whole", "even")] = "whole"
     # all-to-all is the plain exchange of the paper's condition (2), which sums only at the end.
     exchange: Annotated[str, OneOf("reduce-scatter", "all-to-all")] = "reduce-scatter"
     mapping: Annotated[str, OneOf("vertical", "small-whole", "list", "given")] = "vertical"

@@ -7,19 +7,19 @@ it is the paper's all-to-one and one-to-all.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paramsim.collectives.operations import Blocks, Collective, Communicator, Direction, Round
+from paramsim.core.work import Floats, Ints
 from paramsim.errors import NotApplicable
-from paramsim.hardware.mimd.steps import Communicate, Compute, Step
+from paramsim.program.collectives.algorithms import Algorithm
+from paramsim.program.collectives.schedule import Blocks, Direction, Round, Schedule
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
 from paramsim.schemes.mimd.cco.layout import Audience, Layout, joined
-from paramsim.schemes.mimd.cco.overlap import STEP_LABELS, together
-from paramsim.schemes.mimd.cco.section import GraphSection
-from paramsim.work import Floats, Ints, total
+from paramsim.schemes.mimd.cco.section import Section
 
 _MOST_CELLS = 4 * 10**8  # groups × nodes × stages
 
@@ -34,7 +34,7 @@ class Leg(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Relay(Collective):
+class Relay(Schedule):
     """A node holds ``{0: array}``, with a column for each neuron of the network."""
 
     audience: Audience
@@ -65,9 +65,9 @@ class Relay(Collective):
         held[0][:, neurons] = values if direction == "spread" else held[0][:, neurons] + values
 
 
-def relay(world: Communicator, audience: Audience, k: int) -> Relay:
+def relay(algorithm: Algorithm, audience: Audience, k: int) -> Relay:
     """Walk the all-gather backwards: a node needs what it reads, and what it must pass on."""
-    algorithm, needs, legs = world.algorithm, audience.readers.T.copy(), []
+    needs, legs = audience.readers.T.copy(), []
     position = np.argsort(algorithm.order)[audience.owner]
     for stage in map(algorithm.stage, reversed(range(algorithm.stages))):
         first, end = stage.first[:, None], (stage.first + stage.blocks)[:, None]
@@ -78,39 +78,44 @@ def relay(world: Communicator, audience: Audience, k: int) -> Relay:
         if (used := words > 0).any():
             cargo = np.packbits(carried[used], axis=1)
             legs.append(Leg(stage.source[used], stage.destination[used], words[used], cargo))
-    sizes = np.zeros(world.groups.shape)
-    return Relay(algorithm, world.groups, sizes, ("spread",), audience=audience, legs=legs[::-1])
+    world = np.arange(len(needs))[None]
+    return Relay(
+        algorithm, world, np.zeros(world.shape), ("spread",), audience=audience, legs=legs[::-1]
+    )
 
 
-def steps(
-    layout: Layout, world: Communicator, overlap: str
-) -> tuple[list[Step[GraphSection]], list[Step[GraphSection]]]:
-    """The forward and the backward pass."""
-    levels = layout.graph.levels
-    audiences = [joined(list(map(layout.audience, level))) for level in levels[:-1]]
-    if (cells := sum(a.readers.size for a in audiences) * world.algorithm.stages) > _MOST_CELLS:
-        raise NotApplicable(
-            f"routing this mapping would take {cells:,} checks, past the limit of "
-            f"{_MOST_CELLS:,}. Use fewer nodes, or a hypercube."
-        )
-    relays = [relay(world, audience, layout.k) for audience in audiences]
-    forward: list[Step[GraphSection]] = []
-    backward: list[Step[GraphSection]] = []
-    for depth, level in enumerate(levels):
-        outputs, jacobians, input_gradient, update = (
-            Compute(
-                label,
-                total(layout.work[slab][step] for slab in level),
-                partial(GraphSection.step, step=step, slabs=level),
+class Relayed:
+    def __init__(self, layout: Layout, algorithm: Algorithm) -> None:
+        self._layout = layout
+        audiences = [joined(list(map(layout.audience, lv))) for lv in layout.graph.levels[:-1]]
+        if (cells := sum(a.readers.size for a in audiences) * algorithm.stages) > _MOST_CELLS:
+            raise NotApplicable(
+                f"routing this mapping would take {cells:,} checks, past the limit of "
+                f"{_MOST_CELLS:,}. Use fewer nodes, or a hypercube."
             )
-            for step, label in enumerate(STEP_LABELS)
-        )
-        gather = scatter = None
-        if depth < len(relays) and relays[depth].legs:
-            gather = Communicate[GraphSection]("outputs", relays[depth], lambda n: {0: n.outputs})
-        if depth and relays[depth - 1].legs:
-            back = replace(relays[depth - 1], directions=("sum",))
-            scatter = Communicate[GraphSection]("gradients", back, lambda n: {0: n.gradients})
-        forward += [outputs, *together(gather, jacobians, overlap == "full")]
-        backward = [input_gradient, *together(scatter, update, overlap != "none"), *backward]
-    return forward, backward
+        there = [relay(algorithm, audience, layout.k) for audience in audiences]
+        self._gathers = [*there, None]
+        self._scatters = [None, *(replace(each, directions=("sum",)) for each in there)]
+
+    def program(self, node: Node) -> Program:
+        section, levels = Section.of(node, self._layout), self._layout.graph.levels
+
+        def behind(step: int, level: list[int], route: Relay | None, overlap: bool) -> Program:
+            label, held = (
+                ("outputs", section.outputs) if step == 1 else ("gradients", section.gradients)
+            )
+            if route:
+                messages = node.follow(label, route, {} if held is None else {0: held})
+                handle = yield node.start(messages, overlap)
+            yield section.step(step, level)
+            if route:
+                yield node.wait(handle)
+
+        for level, gather in zip(levels, self._gathers, strict=True):
+            yield section.step(0, level)
+            yield from behind(1, level, gather, node.options["overlap"] == "full")
+        if (yield node.goal_met()):
+            return
+        for level, scatter in zip(reversed(levels), reversed(self._scatters), strict=True):
+            yield section.step(2, level)
+            yield from behind(3, level, scatter, node.options["overlap"] != "none")

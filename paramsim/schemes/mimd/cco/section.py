@@ -1,77 +1,88 @@
 """One node's neurons of a graph, and Girau's four steps on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from paramsim.neural.data import Patterns
-from paramsim.neural.graph import Bundle, Graph
-from paramsim.neural.network import FeedForward
-from paramsim.neural.training import Training
-from paramsim.work import Floats, Ints
+from paramsim.core.work import Floats, Ints, Work, total
+from paramsim.model.graph import Bundle
+from paramsim.model.layer import Neurons, Pass
+from paramsim.model.neurons import STEP_LABELS
+from paramsim.program.node import Node
+from paramsim.program.operations import Compute
+from paramsim.program.state import State
+from paramsim.schemes.mimd.cco.layout import Layout
 
 
-class GraphSection:
-    """`outputs` and `gradients` have a column for every neuron of the network.
+class Section:
+    """With numerics, `outputs` and `gradients` have a column for every neuron of the network.
 
     An output that never reached this node is NaN, so that a missing message cannot go unseen.
     """
 
-    def __init__(
-        self, graph: Graph, training: Training[FeedForward], owners: dict[int, Ints], rank: int
-    ) -> None:
-        self._graph, self._rate = graph, training.learning_rate
-        self._bundles: list[Bundle] = []
-        self._rows: list[tuple[int, Ints]] = []  # of the whole network's arrays
-        self._of_slab: dict[int, list[int]] = {slab: [] for slab in owners}
-        first = 0
-        for slab in graph.kinds:
-            own = np.flatnonzero(owners[slab] == rank)
-            if graph.bundle_count(slab) > 1:  # a bundle for each neuron
-                parts = [(first + neuron, np.zeros(1, dtype=np.int64)) for neuron in own.tolist()]
-            else:
-                parts = [(first, own)] if own.size else []
-            first += graph.bundle_count(slab)
-            for index, rows in parts:
-                bundle = graph.bundles[index]
-                self._of_slab[slab].append(len(self._bundles))
-                self._bundles.append(bundle._replace(neurons=bundle.neurons[rows]))
-            self._rows += parts
-        self.weights = self.parts(training.weights)
-        self._jacobians: dict[int, Floats] = {}
+    def __init__(self, state: State, layout: Layout) -> None:
+        self._state, self._layout, self._graph = state, layout, layout.graph
+        state.stored = state.stored + state.own(layout.words)
+        # For each bundle with neurons here: its index, and their rows in its array.
+        self._rows = {slab: list(self._own_rows(slab)) for slab in self._graph.kinds if state.start}
+        self._neurons: dict[int, tuple[Bundle, Neurons]] = {}
+        for index, rows in (pair for pairs in self._rows.values() for pair in pairs):
+            bundle, weights = self._graph.bundles[index], state.start.weights[index][:, rows]
+            own = bundle._replace(neurons=bundle.neurons[rows])
+            self._neurons[index] = own, state.start.neurons(bundle.kind, weights)
+        self._passes: dict[int, Pass] = {}
+        self.outputs: Floats | None = None
+        self.gradients: Floats | None = None
 
-    def parts(self, whole: list[Floats]) -> list[Floats]:
-        # The empty array stands for the weights of a node without neurons.
-        return [whole[index][:, rows] for index, rows in self._rows] or [np.empty(0)]
+    @classmethod
+    def of(cls, node: Node, layout: Layout) -> "Section":
+        """The node's, loaded with this update's batch."""
+        section = node.internals.hold("section", lambda: cls(node.internals, layout))
+        if batch := node.internals.batch:
+            section.outputs = np.full((len(batch.inputs), layout.graph.starts[-1]), np.nan)
+            section.outputs[:, layout.graph.input_neurons] = batch.inputs
+            section.gradients = np.zeros_like(section.outputs)
+        return section
 
-    def load(self, batch: Patterns) -> None:
-        self.outputs = np.full((len(batch.inputs), self._graph.starts[-1]), np.nan)
-        self.outputs[:, self._graph.input_neurons] = batch.inputs
-        self.gradients = np.zeros_like(self.outputs)
-        self.gradients[:, self._graph.output_neurons] = -batch.targets
-
-    def step(self, step: int, slabs: Iterable[int]) -> None:
+    def step(self, step: int, slabs: Sequence[int]) -> Compute:
         """One of the four steps, counted from 0, for this node's neurons in some slabs."""
-        action = (self._outputs, self._local_jacobians, self._input_gradient, self._update)[step]
-        for slab in slabs:
-            for index in self._of_slab[slab]:
-                action(index, self._bundles[index])
+        counts = total(self._layout.work[slab][step] for slab in slabs).counts
+        work = Work(**{kind: self._state.own(count) for kind, count in counts.items()})
 
-    def _outputs(self, index: int, bundle: Bundle) -> None:
-        x = self.outputs[:, bundle.inputs]
-        self.outputs[:, bundle.neurons] = bundle.kind.outputs(self.weights[index], x)
+        def result(_: None) -> None:
+            for index, _rows in (pair for slab in slabs for pair in self._rows.get(slab, ())):
+                self._carry_out(step, index)
 
-    def _local_jacobians(self, index: int, bundle: Bundle) -> None:
-        x, y = self.outputs[:, bundle.inputs], self.outputs[:, bundle.neurons]
-        self._jacobians[index] = bundle.kind.jacobians(self.weights[index], x, y)
+        return self._state.issue(Compute(STEP_LABELS[step], work), result)
 
-    def _input_gradient(self, index: int, bundle: Bundle) -> None:
-        if not self._graph.readers[bundle.slab]:
-            self.gradients[:, bundle.neurons] += self.outputs[:, bundle.neurons]
-        arguments = self.weights[index], self._jacobians[index], self.gradients[:, bundle.neurons]
-        self.gradients[:, bundle.inputs] += bundle.kind.input_gradient(*arguments)
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        for index, rows in (pair for pairs in self._rows.values() for pair in pairs):
+            yield self._neurons[index][1].weights, expected[index][:, rows]
 
-    def _update(self, index: int, bundle: Bundle) -> None:
-        x, gradient = self.outputs[:, bundle.inputs], self.gradients[:, bundle.neurons]
-        change = bundle.kind.parameter_gradient(x, self._jacobians[index], gradient)
-        self.weights[index] -= self._rate * change
+    def _own_rows(self, slab: int) -> Iterator[tuple[int, Ints]]:
+        graph, own = self._graph, np.flatnonzero(self._layout.owners[slab] == self._state.rank)
+        first = graph.first_bundles[slab]
+        if graph.bundle_count(slab) > 1:  # a bundle for each neuron
+            yield from ((first + neuron, np.zeros(1, dtype=np.int64)) for neuron in own.tolist())
+        elif own.size:
+            yield first, own
+
+    def _carry_out(self, step: int, index: int) -> None:
+        (slab, _, own, inputs), neurons = self._neurons[index]
+        assert self.outputs is not None
+        assert self.gradients is not None
+        if step == 0:
+            self._passes[index] = neurons.outputs(self.outputs[:, inputs])
+            self.outputs[:, own] = self._passes[index].y
+            return
+        kept = self._passes[index]
+        if step == 1:
+            neurons.jacobians(kept)
+        elif step == 2:
+            if not self._graph.readers[slab]:
+                targets = self._state.batch.targets[:, self._graph.output_neurons.searchsorted(own)]
+                self.gradients[:, own] = self._graph.loss.gradient(kept.y, targets)
+            self.gradients[:, inputs] += neurons.input_gradient(kept, self.gradients[:, own])
+        else:
+            neurons.parameter_gradient(kept, self.gradients[:, own])
+            neurons.update()

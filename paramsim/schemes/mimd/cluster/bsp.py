@@ -4,69 +4,67 @@ In the first the workers compute their changes, and in the second the master sum
 the network back. A superstep's messages can be read only after its barrier.
 """
 
-from paramsim.engine.simulation import Activity
-from paramsim.hardware.mimd.task import Task
-from paramsim.schemes.mimd.cluster.master import (
-    MASTER,
-    MasterOptions,
-    Team,
-    Update,
-    candidates,
-    run_team,
-)
-from paramsim.schemes.mimd.program import BackpropJob
-from paramsim.schemes.mimd.shares import slices
-from paramsim.schemes.scheme import Outcome, Scheme
+from typing import Any
+
+from paramsim.core.shares import Share
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.schemes.mimd.cluster import master as shared
+from paramsim.schemes.mimd.cluster.master import MASTER, MasterOptions, MasterTrainer
+from paramsim.schemes.scheme import Scheme
+from paramsim.training.driver import train
+from paramsim.training.job import Job, Outcome
 
 
-class Supersteps:
-    def __init__(self, team: Team) -> None:
-        k = team.job.workload.k
-        # With fewer patterns than workers, the last have no changes to send.
-        self.shares = dict(zip(team.workers, slices(k, min(k, len(team.workers))), strict=False))
-
-    def worker(self, update: Update, task: Task) -> Activity[None]:
-        if task.number in self.shares:
-            yield from update.send_changes(task, self.shares[task.number])
-        yield from _pass_barrier(task)
-
-        weights = yield from task.receive(MASTER, "weights")
-        yield from _pass_barrier(task)
-        yield from update.unpack_weights(task, weights.data)
-
-    def master(self, update: Update, task: Task) -> Activity[None]:
-        queued = {}
-        for _ in self.shares:
-            message = yield from task.receive_any("changes")
-            queued[message.sender] = message.data
-        yield from _hold_barrier(update, task)
-
-        for worker in self.shares:
-            yield from update.add_changes(task, queued.pop(worker))
-        weights = yield from update.pack_weights(task)
-        for worker in update.team.workers:
-            yield from task.send(worker, update.team.size, weights, "weights", "weights")
-        yield from _hold_barrier(update, task)
+def program(node: Node) -> Program:
+    senders = min(node.k, node.p - 1)  # with fewer patterns than workers, the last have no changes
+    yield node.goal_met(test=False)
+    yield from master(node, senders) if node.rank == MASTER else worker(node, senders)
 
 
-def _pass_barrier(task: Task) -> Activity[None]:
-    yield from task.send(MASTER, 0, tag="arrived", label="barrier")
-    yield from task.receive(MASTER, "released")
+def worker(node: Node, senders: int) -> Program:
+    if node.rank <= senders:
+        yield from shared.send_changes(node, Share.among(node.k, senders, node.rank - 1))
+    yield from _pass_barrier(node)
+    weights = yield node.receive(MASTER, "weights")
+    yield from _pass_barrier(node)
+    yield from shared.unpack_weights(node, weights)
 
 
-def _hold_barrier(update: Update, task: Task) -> Activity[None]:
-    for _ in update.team.workers:
-        yield from task.receive_any("arrived")
-    yield from update.overhead(task, "barrier")
-    for worker in update.team.workers:
-        yield from task.send(worker, 0, tag="released", label="barrier")
+def master(node: Node, senders: int) -> Program:
+    network, queued = node.hold_network(), {}
+    node.keep((senders - 1) * network.parameters)
+    for _ in range(senders):
+        sender, changes = yield node.receive_any("changes")
+        queued[sender] = changes
+    yield from _hold_barrier(node)
+    for _, changes in sorted(queued.items()):
+        yield from shared.add_changes(node, changes)
+    network.update()
+    yield node.serialise(network.parameters)
+    for rank in range(1, node.p):
+        yield node.send(rank, network.weights, tag="weights", label="weights")
+    yield from _hold_barrier(node)
 
 
-def run(job: BackpropJob[MasterOptions]) -> Outcome:
-    team = Team(job)
-    team.require_few(min(job.workload.k, len(team.workers)))
-    supersteps = Supersteps(team)
-    return run_team(team, supersteps, queued=len(supersteps.shares), fields={})
+def _pass_barrier(node: Node) -> Program:
+    yield node.send(MASTER, 0, tag="arrived", label="barrier")
+    yield node.receive(MASTER, "released")
 
 
-SCHEME = Scheme(run, MasterOptions, ("pattern",), candidates)
+def _hold_barrier(node: Node) -> Program:
+    for _ in range(1, node.p):
+        yield node.receive_any("arrived")
+    yield node.overhead("barrier")
+    for rank in range(1, node.p):
+        yield node.send(rank, 0, tag="released", label="barrier")
+
+
+def run(job: Job[Any, Any, MasterOptions]) -> Outcome:
+    trainer = MasterTrainer(job, program)
+    if trainer.workers > 2 and job.workload.k > 2:  # the master holds the changes of them all
+        trainer.fix = "Use fewer nodes, or a smaller network."
+    return train(job, trainer)
+
+
+SCHEME = Scheme(run, MasterOptions, ("pattern",), shared.candidates)

@@ -5,21 +5,17 @@ the results as they come in.
 """
 
 from collections import deque
+from typing import Any
 
-from paramsim.engine.simulation import Activity
-from paramsim.hardware.mimd.task import Task
-from paramsim.schemes.mimd.cluster.master import (
-    MASTER,
-    MasterOptions,
-    Team,
-    Update,
-    candidates,
-    run_team,
-)
-from paramsim.schemes.mimd.program import BackpropJob
-from paramsim.schemes.mimd.shares import slices
-from paramsim.schemes.scheme import Outcome, Scheme
+from paramsim.core.shares import Share
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.schemes.mimd.cluster import master as shared
+from paramsim.schemes.mimd.cluster.master import MASTER, MasterOptions, MasterTrainer
+from paramsim.schemes.scheme import Scheme
 from paramsim.specs.reading.fields import Positive
+from paramsim.training.driver import train
+from paramsim.training.job import Job, Outcome
 
 
 class Options(MasterOptions):
@@ -27,48 +23,50 @@ class Options(MasterOptions):
     tasks_per_worker: Positive = 1
 
 
-class MapReduce:
-    def __init__(self, team: Team, tasks: int) -> None:
-        self._shares = slices(team.job.workload.k, tasks)
-        self._workers = team.workers[:tasks]  # the others take no part
-
-    def worker(self, update: Update, task: Task) -> Activity[None]:
-        if task.number not in self._workers:
-            return
-        order = yield from task.receive(MASTER, "task")
-        weights = yield from task.receive(MASTER, "weights")
-        yield from update.unpack_weights(task, weights.data)
-        while order.data is not None:
-            yield from update.overhead(task, "task_start")
-            yield from update.send_changes(task, order.data)
-            order = yield from task.receive(MASTER, "task")
-
-    def master(self, update: Update, task: Task) -> Activity[None]:
-        waiting = deque(self._shares)
-
-        def employ(worker: int) -> Activity[None]:
-            if waiting:
-                yield from update.overhead(task, "task_launch")
-                yield from task.send(worker, 0, waiting.popleft(), "task", "task")
-            else:
-                yield from task.send(worker, 0, None, "task", "end of job")
-
-        yield from update.overhead(task, "job_launch")
-        weights = yield from update.pack_weights(task)
-        for worker in self._workers:
-            yield from employ(worker)
-            yield from task.send(worker, update.team.size, weights, "weights", "weights")
-        for _ in self._shares:
-            result = yield from task.receive_any("changes")
-            yield from employ(result.sender)
-            yield from update.add_changes(task, result.data)
+def program(node: Node) -> Program:
+    tasks = min(node.k, (node.p - 1) * node.options["tasks_per_worker"])
+    yield node.goal_met(test=False)
+    if node.rank == MASTER:
+        yield from driver(node, tasks)
+    elif node.rank <= tasks:  # the others take no part
+        yield from worker(node, tasks)
 
 
-def run(job: BackpropJob[Options]) -> Outcome:
-    team = Team(job)
-    tasks = min(job.workload.k, len(team.workers) * job.options.tasks_per_worker)
-    team.require_few(tasks)
-    return run_team(team, MapReduce(team, tasks), queued=1, fields={"tasks": tasks})
+def worker(node: Node, tasks: int) -> Program:
+    task = yield node.receive(MASTER, "task")
+    yield from shared.unpack_weights(node, (yield node.receive(MASTER, "weights")))
+    while task is not None:
+        yield node.overhead("task_start")
+        yield from shared.send_changes(node, Share.among(node.k, tasks, task))
+        task = yield node.receive(MASTER, "task")
 
 
-SCHEME = Scheme(run, Options, ("pattern",), candidates)
+def driver(node: Node, tasks: int) -> Program:
+    network, waiting = node.hold_network(), deque(range(tasks))
+
+    def employ(rank: int) -> Program:
+        if waiting:
+            yield node.overhead("task_launch")
+            yield node.send(rank, 0, waiting.popleft(), "task", "task")
+        else:
+            yield node.send(rank, 0, None, "task", "end of job")
+
+    yield node.overhead("job_launch")
+    yield node.serialise(network.parameters)
+    for rank in range(1, min(node.p, tasks + 1)):
+        yield from employ(rank)
+        yield node.send(rank, network.weights, tag="weights", label="weights")
+    for _ in range(tasks):
+        sender, changes = yield node.receive_any("changes")
+        yield from employ(sender)
+        yield from shared.add_changes(node, changes)
+    network.update()
+
+
+def run(job: Job[Any, Any, Options]) -> Outcome:
+    trainer = MasterTrainer(job, program, job.options.tasks_per_worker)
+    trainer.columns = {"tasks": trainer.parts}
+    return train(job, trainer)
+
+
+SCHEME = Scheme(run, Options, ("pattern",), shared.candidates)

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
 from paramsim.errors import NotApplicable
 from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.schemes.mimd.pygmalion.rules import Parallel, Slab, Stage, rules_of
-from paramsim.schemes.scheme import Cell, Job
 from paramsim.specs.reading.fields import Flag, OneOf, Spec
-from paramsim.work import Floats
+from paramsim.training.job import Cell, Job
+from paramsim.training.nodes import Rank
 
 # In one update. Each is seconds of the events engine.
 _MOST_MESSAGES = 75_000
@@ -30,11 +28,6 @@ class Worker(NamedTuple):
     neurons: dict[int, range]  # by slab
 
 
-class Controller(NamedTuple):
-    name: str
-    node: int
-
-
 class Placement:
     """Tasks are numbered in this order: the workers, and then the controllers."""
 
@@ -46,7 +39,7 @@ class Placement:
         stages: Sequence[Stage],
     ) -> None:
         _require_within_reach(machine, options, slabs, stages)
-        self.slabs, self._p = slabs, machine.p
+        self.slabs = slabs
         self.workers = list((_grouped if options.grouped else _single)(machine, slabs))
         self.members: list[list[int]] = [[] for _ in slabs]  # the tasks of each slab
         for number, worker in enumerate(self.workers):
@@ -60,10 +53,7 @@ class Placement:
             names += [f"the controller of {slabs[slab].name}" for slab in self.delegated]
             names.append("the recall controller")  # idle, but a task on its processor
         nodes = self._controller_nodes(machine, options.controllers, len(names))
-        self.controllers = list(map(Controller, names, nodes))
-        self.buffer_words = max(
-            rule.buffer_words(slabs[rule.slab].neurons) for s in stages for rule in rules_of(s)
-        )
+        self.controllers = list(map(Rank, nodes, names))
 
     def _controller_nodes(self, machine: Multicomputer, where: str, count: int) -> list[int]:
         if where == "root":
@@ -75,15 +65,6 @@ class Placement:
             nodes.append(min(range(min(machine.p, len(tasks) + 1)), key=lambda node: tasks[node]))
             tasks[nodes[-1]] += 1
         return nodes
-
-    def words(self) -> Floats:
-        """The memory of each rank. A host has no entry, so it takes rank 0's if it needs more."""
-        words = np.zeros(self._p + 1)
-        words[min(self.controllers[0].node, self._p)] = self.buffer_words
-        for _, node, neurons in self.workers:
-            words[node] += sum(self.slabs[slab].words(len(own)) for slab, own in neurons.items())
-        words[0] = max(words[0], words[-1])
-        return words[:-1]
 
     def fields(self) -> dict[str, Cell]:
         nodes = [worker.node for worker in self.workers] + [c.node for c in self.controllers]

@@ -1,39 +1,38 @@
-"""A network as the Pygmalion mapper sees it: slabs of neurons, and the rules that they carry out.
-
-With the numerics on, `C` is what the controller holds and `N` what one neuron holds.
-"""
+"""A network as the Pygmalion mapper sees it: slabs of neurons, and the rules that they follow."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
-from paramsim.work import Count, Floats, Work
-
-C = TypeVar("C")
-N = TypeVar("N")
+from paramsim.core.work import Floats, Work
+from paramsim.program.node import Node
 
 
 class Slab(NamedTuple):
     name: str
     neurons: int
-    words: Callable[[Count], Count]  # the memory of a task that has so many of its neurons
+    hold: Callable[[Node, slice], Any]  # gives what a worker keeps of some of its neurons
 
 
 class Data(NamedTuple):
     shared: Any = None  # the same for every neuron
-    own: Sequence[Floats] | None = None  # an item for each neuron
+    own: Floats | None = None  # its last axis is over the neurons
 
 
 @dataclass(frozen=True)
-class Rule(Generic[C, N]):
-    """What every neuron of a slab does on one order. Work and words are for one neuron."""
+class Rule:
+    """What every neuron of a slab does on one order. Work and words are for one neuron.
+
+    The three functions run only with numerics. The controller keeps a dict between rules.
+    """
 
     label: str
     slab: int
     work: Work
-    action: Callable[[N, Any, Any], Any]  # from the shared and its own data to its reply
-    data: Callable[[C], Data] = lambda _: Data()
-    collect: Callable[[C, list[Any]], None] = lambda _, replies: None
+    data: Callable[[dict[Any, Any]], Data]
+    # From what the worker holds, and the data, to arrays whose last axis is over its neurons.
+    action: Callable[[Any, Data], Sequence[Floats]]
+    collect: Callable[[dict[Any, Any], list[Floats]], None] = lambda kept, replies: None
     shared_words: float = 0
     own_words: float = 0
     reply_words: float = 0  # with none, a task only signals the end
@@ -46,7 +45,7 @@ class Rule(Generic[C, N]):
 class Parallel(NamedTuple):
     """Rules that run at once, each under its own controller. They have only shared data."""
 
-    rules: Sequence[Rule[Any, Any]]
+    rules: Sequence[Rule]
 
 
 class Serial(NamedTuple):
@@ -56,10 +55,10 @@ class Serial(NamedTuple):
     work: Work
 
 
-Stage: TypeAlias = Rule[Any, Any] | Parallel | Serial
+Stage: TypeAlias = Rule | Parallel | Serial
 
 
-def rules_of(stage: Stage) -> Sequence[Rule[Any, Any]]:
+def rules_of(stage: Stage) -> Sequence[Rule]:
     if isinstance(stage, Parallel):
         return stage.rules
     return [stage] if isinstance(stage, Rule) else []

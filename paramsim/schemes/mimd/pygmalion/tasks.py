@@ -4,127 +4,133 @@ For each rule a controller sends every worker an order, then sends every worker 
 takes the replies as they come.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from paramsim.engine.simulation import Activity
-from paramsim.engine.usage import Usage
-from paramsim.hardware.mimd.events import Execution
-from paramsim.hardware.mimd.multicomputer import Multicomputer
-from paramsim.hardware.mimd.task import Task
-from paramsim.schemes.mimd.pygmalion.placement import Placement, Worker
-from paramsim.schemes.mimd.pygmalion.rules import Data, Rule, Serial, Stage, rules_of
+import numpy as np
+
+from paramsim.core.work import Floats
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.schemes.mimd.pygmalion.placement import Placement
+from paramsim.schemes.mimd.pygmalion.rules import Data, Rule, Serial, Slab, Stage, rules_of
+from paramsim.training.job import Job
+from paramsim.training.nodes import NodeTrainer, Rank
 
 SIGNAL_WORDS = 2  # an order, or the signal of the end: two integers
 
 
-class Held(NamedTuple):
-    """The numerics: the controller's state, and each neuron's by slab."""
-
-    controller: Any
-    neurons: Sequence[Sequence[Any]]
-
-
-class Tasks:
-    """One run through some stages."""
+class Tasks(NodeTrainer):
+    """A try that meets the goal ends after the first `tested` stages."""
 
     def __init__(
-        self, placement: Placement, stages: Sequence[Stage], held: Held | None = None
+        self,
+        job: Job[Any, Any, Any],
+        slabs: Sequence[Slab],
+        stages: Sequence[Stage],
+        load: Callable[[Node], dict[Any, Any]],
+        tested: int = 0,
     ) -> None:
-        self._placement, self._stages, self._held = placement, stages, held
-        first = len(placement.workers) + 1
-        self._delegates = {slab: first + i for i, slab in enumerate(placement.delegated)}
-        self._orders = [0] * len(placement.slabs)
-        self._delegations = [0] * len(placement.slabs)
+        """`load` gives what the controller starts an update with."""
+        super().__init__(job, self._program)
+        self._placement = placement = Placement(self.machine, job.options, slabs, stages)
+        self._stages, self._tested, self._load = stages, tested, load
+        self._rules = [rule for stage in stages for rule in rules_of(stage)]
+        self._numbers = {id(rule): number for number, rule in enumerate(self._rules)}
+        self._controller = len(placement.workers)
+        self._deputies = {s: self._controller + 1 + i for i, s in enumerate(placement.delegated)}
+        self._orders = {
+            met: Counter(r.slab for s in (stages[:tested] if met else stages) for r in rules_of(s))
+            for met in (False, True)
+        }
+        self._buffer = max(rule.buffer_words(slabs[rule.slab].neurons) for rule in self._rules)
+        workers = [Rank(worker.node, worker.name) for worker in placement.workers]
+        self.place([*workers, *placement.controllers])
+        self.columns = placement.fields()
+        if self._buffer * self.machine.word > job.machine.node.memory:
+            self.fix = (
+                "The controller holds all of a rule's data. Lower k or the widths, or use cco."
+            )
+
+    def _program(self, node: Node) -> Program:
+        met = yield node.goal_met(test=False)
+        if node.rank < self._controller:
+            yield from self._work(node, met)
+        elif node.rank == self._controller:
+            yield from self._control(node, self._stages[: self._tested] if met else self._stages)
+        elif node.rank in self._deputies.values() and not met:
+            yield from self._deputise(node)
+
+    def _control(self, node: Node, stages: Sequence[Stage]) -> Program:
+        node.keep(self._buffer)
+        kept = self._load(node)
         for stage in stages:
-            for rule in rules_of(stage):
-                self._orders[rule.slab] += 1
-                self._delegations[rule.slab] += rule is not stage
-        self.stage_ticks: list[int] = []  # how long the controller spent on each
-
-    def run(self, machine: Multicomputer, record: bool = False) -> Usage:
-        execution, placement = Execution(machine, record), self._placement
-        for worker in placement.workers:
-            execution.spawn(worker.node, partial(self._work, worker), worker.name)
-        deputies = [partial(self._deputise, slab) for slab in self._delegates]
-        programs: list[Callable[[Task], Activity[None]]] = [self._control, *deputies, _rest]
-        for (name, node), program in zip(placement.controllers, programs, strict=False):
-            execution.spawn(node, program, name)
-        return execution.run()
-
-    def _control(self, task: Task) -> Activity[None]:
-        for stage in self._stages:
-            start = task.clock
+            given = [(r, r.data(kept) if node.internals.batch else Data()) for r in rules_of(stage)]
             if isinstance(stage, Serial):
-                yield from task.compute(stage.work, stage.label)
+                yield node.compute(stage.label, stage.work)
             elif isinstance(stage, Rule):
-                replies = yield from self._order(task, [(stage, self._data(stage))])
-                if self._held:
-                    stage.collect(self._held.controller, [replies[i] for i in sorted(replies)])
-            elif self._delegates:
-                yield from self._delegate(task, stage.rules)
+                if replies := (yield from self._order(node, given)):
+                    stage.collect(kept, self._joined(stage, replies))
             else:
-                yield from self._order(task, [(rule, self._data(rule)) for rule in stage.rules])
-            self.stage_ticks.append(task.clock - start)
+                yield from (self._delegate if self._deputies else self._order)(node, given)
+            yield node.mark(given[0][0].label if given else "test")
 
-    def _data(self, rule: Rule[Any, Any]) -> Data:
-        return rule.data(self._held.controller) if self._held else Data()
-
-    def _order(
-        self, task: Task, rules: Sequence[tuple[Rule[Any, Any], Data]]
-    ) -> Activity[dict[int, Any]]:
-        """Have the workers carry out rules, and return the replies by neuron."""
+    def _order(self, node: Node, given: Sequence[tuple[Rule, Data]]) -> Program:
+        """Have the workers carry out rules. Gives their replies, if these hold any arrays."""
         members, workers = self._placement.members, self._placement.workers
-        for rule, (shared, own) in rules:
-            for worker in members[rule.slab]:
-                yield from task.send(worker, SIGNAL_WORDS, rule, "order", "order")
-            for worker in members[rule.slab] if rule.shared_words or rule.own_words else ():
-                neurons = workers[worker].neurons[rule.slab]
+        for rule, (shared, own) in given:
+            for rank in members[rule.slab]:
+                yield node.send(rank, SIGNAL_WORDS, self._numbers[id(rule)], "order", "order")
+            for rank in members[rule.slab] if rule.shared_words or rule.own_words else ():
+                neurons = workers[rank].neurons[rule.slab]
+                data = (
+                    None
+                    if shared is None
+                    else Data(shared, None if own is None else own[..., neurons])
+                )
                 words = rule.shared_words + rule.own_words * len(neurons)
-                data = Data(shared, None if own is None else [own[i] for i in neurons])
-                yield from task.send(worker, words, data, "data", "data")
+                yield node.send(rank, words, data, "data", "data")
         replies: dict[int, Any] = {}
-        for _ in range(sum(len(members[rule.slab]) for rule, _ in rules)):
-            replies |= (yield from task.receive_any("reply")).data
+        for _ in range(sum(len(members[rule.slab]) for rule, _ in given)):
+            sender, arrays = yield node.receive_any("reply")
+            replies |= {sender: arrays} if arrays else {}
         return replies
 
-    def _delegate(self, task: Task, rules: Sequence[Rule[Any, Any]]) -> Activity[None]:
-        for rule in rules:
-            yield from task.send(self._delegates[rule.slab], SIGNAL_WORDS, rule, "order", "order")
-        for rule in rules:
-            data = self._data(rule)
-            yield from task.send(
-                self._delegates[rule.slab], rule.shared_words, data, "data", "data"
-            )
-        for _ in rules:
-            yield from task.receive_any("reply")
+    def _joined(self, rule: Rule, replies: dict[int, Sequence[Floats]]) -> list[Floats]:
+        order = np.argsort(
+            [i for rank in replies for i in self._placement.workers[rank].neurons[rule.slab]]
+        )
+        return [
+            np.concatenate(parts, -1)[..., order] for parts in zip(*replies.values(), strict=True)
+        ]
 
-    def _deputise(self, slab: int, task: Task) -> Activity[None]:
-        controller = len(self._placement.workers)
-        for _ in range(self._delegations[slab]):
-            order = yield from task.receive(controller, "order")
-            data = yield from task.receive(controller, "data")
-            yield from self._order(task, [(order.data, data.data)])
-            yield from task.send(controller, SIGNAL_WORDS, None, "reply", "end")
+    def _delegate(self, node: Node, given: Sequence[tuple[Rule, Data]]) -> Program:
+        for rule, _ in given:
+            number = self._numbers[id(rule)]
+            yield node.send(self._deputies[rule.slab], SIGNAL_WORDS, number, "order", "order")
+        for rule, data in given:
+            yield node.send(self._deputies[rule.slab], rule.shared_words, data, "data", "data")
+        for _ in given:
+            yield node.receive_any("reply")
 
-    def _work(self, worker: Worker, task: Task) -> Activity[None]:
-        for _ in range(sum(self._orders[slab] for slab in worker.neurons)):
-            order = yield from task.receive_any("order")
-            rule, (shared, own) = order.data, Data()
+    def _deputise(self, node: Node) -> Program:
+        rule = self._rules[(yield node.receive(self._controller, "order"))]
+        yield from self._order(node, [(rule, (yield node.receive(self._controller, "data")))])
+        yield node.send(self._controller, SIGNAL_WORDS, None, "reply", "end")
+
+    def _work(self, node: Node, met: bool) -> Program:
+        own, slabs = self._placement.workers[node.rank].neurons, self._placement.slabs
+        held = {s: slabs[s].hold(node, slice(r.start, r.stop, r.step)) for s, r in own.items()}
+        for _ in range(sum(self._orders[met][slab] for slab in own)):
+            controller, number = yield node.receive_any("order")
+            rule, data = self._rules[number], None
             if rule.shared_words or rule.own_words:
-                shared, own = (yield from task.receive(order.sender, "data")).data
-            neurons = worker.neurons[rule.slab]
-            yield from task.compute(rule.work * len(neurons), rule.label)
-            replies = {}
-            if self._held:
-                for position, i in enumerate(neurons):
-                    neuron = self._held.neurons[rule.slab][i]
-                    replies[i] = rule.action(neuron, shared, None if own is None else own[position])
-            words = rule.reply_words * len(neurons)
-            label = "reply" if words else "end"
-            yield from task.send(order.sender, words or SIGNAL_WORDS, replies, "reply", label)
-
-
-def _rest(task: Task) -> Activity[None]:
-    yield from ()
+                data = yield node.receive(controller, "data")
+            neurons = len(own[rule.slab])
+            yield node.compute(rule.label, rule.work * neurons)
+            reply = rule.action(held[rule.slab], data or Data()) if node.internals.batch else None
+            if words := rule.reply_words * neurons:
+                yield node.send(controller, words, reply, "reply", "reply")
+            else:
+                yield node.send(controller, SIGNAL_WORDS, None, "reply", "end")

@@ -1,0 +1,146 @@
+"""Messages, and the contended links that carry them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import Any, TypeAlias, TypeVar
+
+from paramsim.backends.events.processor import Processor
+from paramsim.backends.events.recorder import Crossing, Recorder
+from paramsim.backends.simulation import Activity, Alarm, Simulation
+from paramsim.core.work import Ints
+from paramsim.hardware.mimd.multicomputer import Multicomputer
+
+N = TypeVar("N", int, Ints)
+# The channels that a message holds at once, its time on them besides that of its bytes, and its
+# path from there on if it is then stored.
+Passage: TypeAlias = tuple[Sequence[int], int, Sequence[int]]
+
+
+class Message:
+    __slots__ = (
+        "arrival",
+        "crossing",
+        "data",
+        "departure",
+        "destination",
+        "label",
+        "lag",
+        "on_arrival",
+        "passage",
+        "sender",
+        "size",
+        "wire",
+    )
+
+    data: Any
+    # Set only in a recorded run: the first hop, and the latest.
+    departure: Crossing | None
+    crossing: Crossing | None
+
+    def __init__(
+        self,
+        sender: int,
+        destination: int,
+        size: int,
+        wire: int,
+        label: str,
+        passage: Passage | None = None,
+    ) -> None:
+        self.sender = sender  # a task
+        self.destination = destination  # a node
+        self.size = size
+        self.wire = wire  # ticks for its bytes
+        self.lag = 0  # between the last link and the receiver
+        self.label = label
+        self.passage = passage  # None: not yet routed
+        self.arrival = -1  # known once the message has its last link
+        self.on_arrival: Callable[[Message], None] | None = None  # called at that moment
+
+
+class Links:
+    """A message reserves every link that it needs at once, first come, first served.
+
+    Nothing holds one link while it waits for another, so the network itself cannot deadlock.
+    """
+
+    def __init__(
+        self,
+        machine: Multicomputer,
+        simulation: Simulation,
+        processors: Sequence[Processor],
+        recorder: Recorder | None,
+    ) -> None:
+        self._machine, self._env, self._processors = machine, simulation.env, processors
+        self._topology, self._recorder = machine.topology, recorder
+        self._stride = machine.topology.size + 1  # a switch counts as a node
+        self._half_duplex = machine.half_duplex
+        self._stores = machine.stores
+        self.free: dict[int, int] = {}  # when each channel is next free
+        if self._stores and (machine.forwarding or not machine.dma):
+            for processor in processors:
+                processor.users += 1
+
+    def passages(self, source: Ints, destination: Ints) -> Iterable[Passage | None]:
+        """Routes a whole round at once, if all its messages are between neighbours."""
+        if not self._topology.adjacent(source, destination).all():
+            return repeat(None)
+        hop = self._topology.hop(source, destination)
+        channels = [self.channel(*ends).tolist() for ends in hop]
+        delay = self._machine.latency + self._machine.per_hop
+        return zip(zip(*channels, strict=True), repeat(delay), repeat(()))
+
+    def carry(self, message: Message, source: int, now: int, cause: Crossing | None) -> int:
+        """Give a message its next links, and return when it is across them."""
+        channels, delay, onward = message.passage or self._passage(source, message)
+        free, start = self.free, now
+        for channel in channels:
+            if (busy_until := free.get(channel, 0)) > start:
+                start = busy_until
+        end = start + delay + message.wire
+        for channel in channels:
+            free[channel] = end
+        if self._recorder:
+            message.crossing = Crossing(source, now, start, end, message.wire, cause)
+            message.departure = getattr(message, "departure", message.crossing)
+            for channel in channels:
+                self._recorder.carried(divmod(channel, self._stride), message.size, end - start)
+        if onward:
+            self._env.process(self._forward(message, onward, end))
+        else:
+            message.arrival = end + message.lag
+            if self._recorder and message.lag:
+                wire = message.wire + message.lag
+                message.crossing = Crossing(source, now, start, message.arrival, wire, cause)
+            if message.on_arrival:
+                message.on_arrival(message)
+        return end
+
+    def channel(self, a: N, b: N) -> N:
+        """A number for each link, or for each of its directions."""
+        if self._half_duplex:
+            a, b = (a + b - abs(a - b)) // 2, (a + b + abs(a - b)) // 2
+        return a * self._stride + b
+
+    def _passage(self, source: int, message: Message) -> Passage:
+        return self._along(self._topology.route(source, message.destination))
+
+    def _along(self, path: Sequence[int]) -> Passage:
+        onward = path[1:] if self._stores and len(path) > 2 else ()
+        hops = 1 if onward else len(path) - 1
+        links = (ends for i in range(hops) for ends in self._topology.hop(path[i], path[i + 1]))
+        # Tasks on one node use no link.
+        delay = self._machine.latency + hops * self._machine.per_hop if hops else 0
+        return [self.channel(*ends) for ends in links], delay, onward
+
+    def _forward(self, message: Message, path: Sequence[int], stored: int) -> Activity[None]:
+        """One stop of a stored message, at the first node of the path that is left."""
+        machine, processor = self._machine, self._processors[path[0]]
+        alarm, now = Alarm(self._env, message.sender), stored
+        yield alarm.after(stored - int(self._env.now))
+        if machine.forwarding:
+            now = processor.book(stored, machine.forwarding, "start-up", "forward")
+            yield alarm.after(now - stored)
+        if not machine.dma and message.wire:
+            processor.book(now, 2 * message.wire, "transfer", "forward")  # in, and out again
+        message.passage = self._along(path)
+        self.carry(message, path[0], now, message.crossing if self._recorder else None)

@@ -1,0 +1,25 @@
+"""What the tasks of one run of the events engine share."""
+
+from paramsim.backends.events.links import Links, Message
+from paramsim.backends.events.processor import Processor
+from paramsim.backends.events.recorder import Recorder
+from paramsim.backends.simulation import Simulation
+from paramsim.hardware.mimd.multicomputer import Multicomputer
+
+
+class World:
+    def __init__(self, machine: Multicomputer, record: bool) -> None:
+        self.machine = machine
+        self.simulation = Simulation()
+        self.recorder = Recorder(machine) if record else None
+        self.processors = [Processor(node, self.recorder) for node in range(machine.topology.size)]
+        self.links = Links(machine, self.simulation, self.processors, self.recorder)
+        self.messages = self.bytes = 0
+
+    def slow_down(self, message: Message, source: int) -> None:
+        """Lengthen a message for the tasks that share the processors at its ends."""
+        tasks = max(self.processors[source].tasks, self.processors[message.destination].tasks)
+        if self.machine.slowdown_holds_links:
+            message.wire *= tasks
+        else:
+            message.lag = message.wire * (tasks - 1)

@@ -1,0 +1,156 @@
+"""The lockstep engine: all nodes' clocks in one vector, advanced a round at a time.
+
+It gives the ticks of the events engine because of two facts. A node ends a round only when its own
+message has left and its incoming one has arrived, so messages between neighbours meet on a link
+only within a round. And a collective interrupts computation, so it runs as if it were alone.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from paramsim.backends.budget import require_lockstep_budget
+from paramsim.core.ticks import LAST_TICK, checked, exact_sum, later, rounded
+from paramsim.core.usage import Usage
+from paramsim.core.work import Count, Floats, Ints, Work
+from paramsim.errors import NotApplicable
+from paramsim.hardware.mimd.multicomputer import Multicomputer
+from paramsim.hardware.mimd.topologies import Switch
+from paramsim.program.collectives.schedule import Round, Schedule
+from paramsim.program.operations import Compute, Operation, Start, Wait, collectives_in
+
+Ticks: TypeAlias = int | Ints  # one value where all share it, which is usual and saves most work
+
+
+class NotLockstep(NotApplicable):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"the lockstep engine does not apply: {reason}. Use the events engine.")
+
+
+def run(machine: Multicomputer, operations: Sequence[Operation]) -> Usage:
+    require_lockstep_budget([each.schedule for each in collectives_in(operations)])
+    clocks, started = _Clocks(machine), None
+    beside: list[Work] = []
+    for operation in operations:
+        if isinstance(operation, Compute):
+            beside.append(operation.work) if started else clocks.compute(operation.work)
+        elif started and isinstance(operation, Wait):
+            clocks.communicate(started.collective.schedule, beside)
+            started, beside = None, []
+        elif started:
+            raise NotLockstep("several collectives are under way at once")
+        elif isinstance(operation, Start):
+            started = operation
+        else:
+            (collective,) = collectives_in([operation])
+            clocks.communicate(collective.schedule, [])
+    return clocks.usage()
+
+
+class _Clocks:
+    def __init__(self, machine: Multicomputer) -> None:
+        self._machine = machine
+        self._clock = np.zeros(machine.p, dtype=np.int64)
+        self._compute = self._communication = self._messages = self._bytes = 0
+        self._latest = 0  # no clock is past this, so until it is large none can wrap round
+        self._is_switch = isinstance(machine.topology, Switch)
+        if self._is_switch:  # for each node's link: when it was last asked for, and when it is free
+            self._asked, self._free = np.full(machine.p, -1), np.zeros_like(self._clock)
+
+    def usage(self) -> Usage:
+        totals = self._compute, self._communication, self._messages, self._bytes
+        return Usage(int(self._clock.max()), self._machine.p, *totals, engine="lockstep")
+
+    def compute(self, work: Work) -> None:
+        self._clock = self._later(self._clock, self._priced(work, self._machine.p))
+
+    def communicate(self, schedule: Schedule, beside: list[Work]) -> None:
+        # When the computation ends if it outlasts the collective, whose calls each delay it.
+        computed = None
+        for work in beside:
+            if isinstance(ticks := self._priced(work, self._machine.p), np.ndarray) or ticks:
+                computed = self._later(self._clock if computed is None else computed, ticks)
+        for messages in map(schedule.round, range(len(schedule))):
+            delays = self._round(messages)
+            for ranks, delay in zip(messages[:2], delays, strict=True):
+                if computed is not None and (isinstance(delay, np.ndarray) or delay):
+                    computed[ranks] = self._later(computed[ranks], delay)
+        if computed is not None:
+            self._clock = np.maximum(self._clock, computed)
+
+    def _later(self, clock: Ints, delay: Ticks) -> Ints:
+        if isinstance(delay, int) and not delay:
+            return clock
+        self._latest += delay if isinstance(delay, int) else int(delay.max(initial=0))
+        return clock + delay if self._latest <= LAST_TICK else later(clock, delay)
+
+    def _priced(self, work: Work, ranks: int) -> Ticks:
+        prices = self._machine.prices
+        is_shared = not any(isinstance(count, np.ndarray) for count in work.counts.values())
+        ticks = checked(prices.ticks(work)) if is_shared else prices.each(work, 1)
+        self._compute += _total(ticks, ranks)
+        return ticks
+
+    def _round(self, messages: Round) -> tuple[Ticks, Ticks]:
+        """Advance the clocks. Returns the processor time of the senders and of the receivers."""
+        machine, clock, count = self._machine, self._clock, len(messages.source)
+        source, destination = messages.source, messages.destination
+        if not machine.topology.adjacent(source, destination).all():
+            raise NotLockstep("some messages cross several links, which others may be holding")
+        size = (words := _shared(messages.words)) * machine.word
+        if isinstance(size, np.ndarray):
+            wire: Ticks = machine.wire.each(size)
+            self._bytes += exact_sum(rounded(size))
+        else:
+            wire = checked(machine.wire.ticks(size))
+            self._bytes += checked(round(size)) * count
+        asked = self._later(clock.take(source), machine.call)
+        end = self._transfer(messages, asked, _sum(wire, machine.latency + machine.per_hop))
+        copy = 0 if machine.dma else wire
+        additions = self._priced(Work(add=words), count) if messages.direction == "sum" else 0
+        self._messages += count
+        self._communication += 2 * (machine.call * count + _total(copy, count))
+
+        arrived = end
+        if not machine.dma:
+            clock[source] = self._later(asked, wire)
+            arrived = self._later(np.maximum(clock.take(destination), end - wire), wire)
+        clock[source] = end
+        after = _sum(additions, machine.call)
+        clock[destination] = self._later(np.maximum(clock.take(destination), arrived), after)
+        return _sum(copy, machine.call), _sum(copy, after)
+
+    def _transfer(self, messages: Round, asked: Ints, duration: Ticks) -> Ints:
+        """When each message has arrived."""
+        source, destination = messages.source, messages.destination
+        if self._is_switch:
+            if self._machine.half_duplex or (asked <= self._asked[destination]).any():
+                raise NotLockstep("messages of different rounds compete for a port of the switch")
+            end = self._later(np.maximum(asked, self._free[destination]), duration)
+            self._asked[destination], self._free[destination] = asked, end
+            return end
+        end = self._later(asked, duration)
+        if not self._machine.half_duplex:
+            return end
+        sent_by = np.full(self._machine.p, -1)
+        sent_by[source] = np.arange(len(source))
+        other = sent_by[destination]
+        opposed, theirs = (other >= 0) & (destination[other] == source), asked[other]
+        behind = (theirs < asked) | ((theirs == asked) & (destination < source))
+        start = np.where(opposed & behind, np.maximum(asked, end[other]), asked)
+        return self._later(start, duration)
+
+
+def _shared(values: Floats) -> Count:
+    return float(values[0]) if values.size and (values == values[0]).all() else values
+
+
+def _sum(first: Ticks, second: Ticks) -> Ticks:
+    if isinstance(first, np.ndarray):
+        return later(first, second)
+    return later(second, first) if isinstance(second, np.ndarray) else checked(first + second)
+
+
+def _total(ticks: Ticks, count: int) -> int:
+    return ticks * count if isinstance(ticks, int) else exact_sum(ticks)

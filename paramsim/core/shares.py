@@ -1,0 +1,68 @@
+"""Dividing neurons or patterns among nodes."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Ints
+
+
+class Share(NamedTuple):
+    """One of `parts` shares of `total` things, such as a node's neurons in a layer."""
+
+    total: int
+    parts: int
+    size: Count
+    indices: slice | None = None  # None where the share is a fraction, or every rank's at once
+    even: bool = False
+
+    @classmethod
+    def of(cls, total: int, chosen: "Share | slice | int | None" = None) -> "Share":
+        """A share that is given by its indices. By default, all."""
+        if isinstance(chosen, Share):
+            return chosen
+        if not isinstance(chosen, slice):
+            index = range(total)[chosen or 0]
+            chosen = slice(None) if chosen is None else slice(index, index + 1)
+        return cls(total, 1, len(range(total)[chosen]), chosen)
+
+    @classmethod
+    def among(cls, total: int, parts: int, index: int | Ints, even: bool = False) -> "Share":
+        """The first shares take the remainder. `even` gives each the same fraction instead."""
+        count, rest = divmod(total, parts)
+        if even:
+            return cls(total, parts, total / parts, even=True)
+        if isinstance(index, np.ndarray):
+            return cls(total, parts, count + (index < rest).astype(float) if rest else count)
+        start, size = index * count + min(index, rest), count + (index < rest)
+        return cls(total, parts, size, slice(start, start + size))
+
+    @property
+    def key(self) -> object:
+        """Equal for the same things."""
+        return range(self.total)[self.indices] if self.indices else id(self)
+
+
+def shares(count: Count, parts: int, even: bool = False) -> Floats:
+    """The size of each share, along the last axis."""
+    if even:
+        return np.zeros(parts) + count / parts
+    return np.asarray(count // parts + (np.arange(parts) < count % parts), dtype=np.float64)
+
+
+def slices(count: int, parts: int) -> list[slice]:
+    edges = [0, *np.cumsum(shares(count, parts)).astype(int).tolist()]
+    return [slice(*pair) for pair in pairwise(edges)]
+
+
+def pieces(length: int, size: int) -> int:
+    """How many groups of this size hold so many things."""
+    return -(-length // size)
+
+
+def squarest(p: int) -> tuple[int, int]:
+    """Rows and columns, as near to a square as p allows."""
+    rows = next(rows for rows in range(math.isqrt(p), 0, -1) if p % rows == 0)
+    return rows, p // rows

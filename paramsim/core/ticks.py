@@ -1,0 +1,90 @@
+"""Simulated time is a whole number of picoseconds, so that ties are exact."""
+
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from paramsim.core.work import Floats, Ints
+from paramsim.errors import NotApplicable
+
+PER_SECOND = 10**12
+LAST_TICK = 2**63 - 1
+_EXACT_IN_FLOAT = 2.0**52
+
+
+class ClockOverflow(NotApplicable):
+    def __init__(self, *_: object) -> None:  # SimPy rebuilds an exception from its args
+        super().__init__(
+            f"the simulated time passes the clock's range of {LAST_TICK // PER_SECOND // 86400} "
+            "days. Use more nodes, a smaller network or a smaller batch."
+        )
+
+
+@lru_cache(maxsize=1024)
+def exact(value: float) -> Fraction:
+    """The decimal number that the user wrote, not its binary neighbour."""
+    return Fraction(repr(float(value)))
+
+
+@lru_cache(maxsize=1024)
+def to_ticks(seconds: float) -> int:
+    return round(exact(seconds) * PER_SECOND)
+
+
+@lru_cache(maxsize=1024)
+def in_ticks(seconds: float) -> float:
+    """A price, which may be a fraction of a tick."""
+    return float(exact(seconds) * PER_SECOND)
+
+
+def to_seconds(ticks: int) -> float:
+    return ticks / PER_SECOND
+
+
+def checked(ticks: int) -> int:
+    if ticks > LAST_TICK:
+        raise ClockOverflow
+    return ticks
+
+
+def rounded(ticks: Floats) -> Ints:
+    if ticks.size and not ticks.max() < 2.0**63:
+        raise ClockOverflow
+    return np.rint(ticks).astype(np.int64)
+
+
+def later(clock: Ints, delay: Ints | int) -> Ints:
+    """Clocks plus a delay. Both are at least 0, so a sum that wraps round is negative."""
+    if isinstance(delay, int) and not checked(delay):
+        return clock
+    result = clock + delay
+    if result.size and result.min() < 0:
+        raise ClockOverflow
+    return result
+
+
+def exact_sum(values: Ints) -> int:
+    """The sum as a Python integer, which a million clocks cannot overflow."""
+    if not values.size or int(values.max()) * values.size <= LAST_TICK:
+        return int(values.sum())
+    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())
+
+
+class Rate:
+    """Ticks for an amount at so much a second, to the nearest tick however large it is."""
+
+    def __init__(self, per_second: float) -> None:
+        self._exact = Fraction(0) if per_second == np.inf else PER_SECOND / exact(per_second)
+        self._float = float(self._exact)
+
+    def ticks(self, amount: float) -> int:
+        ticks = amount * self._float
+        return round(ticks) if ticks < _EXACT_IN_FLOAT else round(Fraction(amount) * self._exact)
+
+    def each(self, amounts: Floats) -> Ints:
+        ticks = amounts * self._float
+        if not ticks.size or ticks.max() < _EXACT_IN_FLOAT:
+            return np.rint(ticks).astype(np.int64)
+        distinct, where = np.unique(amounts, return_inverse=True)
+        return np.array([checked(self.ticks(amount)) for amount in distinct.tolist()])[where]

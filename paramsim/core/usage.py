@@ -1,0 +1,80 @@
+"""What a run used of a machine. Every kind of hardware answers in these terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from paramsim.core.ticks import checked
+from paramsim.core.timeline import CriticalPath, Timeline
+
+
+class LinkUse(NamedTuple):
+    """One channel: a direction of a full-duplex link, or the whole of a half-duplex one."""
+
+    bytes: int = 0
+    busy: int = 0
+
+
+@dataclass(frozen=True)
+class Usage:
+    ticks: int
+    nodes: int  # `compute` and `communication` are sums of ticks over this many
+    compute: int
+    communication: int
+    messages: int = 0
+    bytes: int = 0
+    engine: str = "events"
+    tally: Mapping[str, float] = field(default_factory=dict)  # a machine's or a scheme's own sums
+    # The rest is there only when the run was recorded.
+    timeline: Timeline | None = None
+    critical_path: CriticalPath | None = None
+    links: dict[tuple[str, str], LinkUse] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        checked(self.ticks)
+
+    def times(self, count: int) -> "Usage":
+        """The same run, `count` times in a row."""
+        if count == 1:
+            return self
+        return replace(
+            self,
+            ticks=self.ticks * count,
+            compute=self.compute * count,
+            communication=self.communication * count,
+            messages=self.messages * count,
+            bytes=self.bytes * count,
+            tally={name: amount * count for name, amount in self.tally.items()},
+            timeline=self._first_part(),
+            critical_path=self.critical_path.times(count) if self.critical_path else None,
+            links={
+                ends: LinkUse(use.bytes * count, use.busy * count)
+                for ends, use in self.links.items()
+            },
+        )
+
+    def then(self, other: "Usage") -> "Usage":
+        """This run, and then another on the same nodes."""
+        links = dict(self.links)
+        for ends, use in other.links.items():
+            before = links.get(ends, LinkUse())
+            links[ends] = LinkUse(before.bytes + use.bytes, before.busy + use.busy)
+        first, second = self.critical_path, other.critical_path
+        return replace(
+            self,
+            ticks=self.ticks + other.ticks,
+            compute=self.compute + other.compute,
+            communication=self.communication + other.communication,
+            messages=self.messages + other.messages,
+            bytes=self.bytes + other.bytes,
+            tally={
+                n: self.tally.get(n, 0) + other.tally.get(n, 0)
+                for n in {**self.tally, **other.tally}
+            },
+            timeline=self._first_part() if other.ticks else self.timeline,
+            critical_path=first.plus(second) if first and second else None,
+            links=links,
+        )
+
+    def _first_part(self) -> Timeline | None:
+        return self.timeline and replace(self.timeline, note="one iteration of the run")

@@ -1,1 +1,0 @@
-"""Simulated time: ticks, the SimPy run, and the record of what happened."""

@@ -1,0 +1,35 @@
+"""The priced instructions that the host and the array carry out."""
+
+from typing import Literal, NamedTuple
+
+from paramsim.core.timeline import Category
+
+ARITHMETIC = ("multiply_add", "multiply", "add", "divide", "exp", "compare", "merge")
+COMMUNICATION = (
+    "broadcast",
+    "sum",
+    "maximum",
+    "shift",
+    "extract",
+    "scan",
+    "router",
+    "host_transfer",
+)
+
+
+class Instruction(NamedTuple):
+    """One operation, or all its turns in a loop."""
+
+    operation: str
+    step: str  # of the scheme
+    ticks: int
+    start_up: int = 0
+    in_use: float = 0.0  # the share of the elements that do arithmetic
+    messages: int = 0
+    bytes: int = 0
+    unit: Literal["host", "array", "both"] = "array"
+    turns: int = 1
+
+    @property
+    def category(self) -> Category:
+        return "transfer" if self.operation in COMMUNICATION else "compute"

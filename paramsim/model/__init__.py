@@ -1,0 +1,1 @@
+"""All the mathematics: what networks compute, and how many operations that takes."""

@@ -1,0 +1,140 @@
+"""One update as a tree of `seq` and `par` computations, after chapters 4 and 7 of the thesis.
+
+Each `par` names the elements that it ranges over. Any set of those is a decomposition.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple, TypeAlias
+
+from paramsim.core.work import Work
+from paramsim.model.graph import Graph
+from paramsim.model.levenberg_marquardt import Problem
+from paramsim.model.unsupervised.phases import LearningRule, Phase
+
+ELEMENTS = ("connection", "neuron", "slab", "pattern")
+_NEURONS = "neurons"  # the name of a `par` that is over no slab in particular
+
+Decomposition: TypeAlias = tuple[str, ...]  # elements, in the order of ELEMENTS
+Computation: TypeAlias = "Rule | Seq | Par"
+
+
+class Rule(NamedTuple):
+    """A leaf: what one element of the innermost `par` does."""
+
+    name: str
+    work: Work
+    shared_across: tuple[str, ...] = ()  # if these are divided, its results must travel
+    words: float = 1  # in its result
+
+
+class Seq(NamedTuple):
+    name: str
+    steps: Sequence[Computation]
+
+
+class Par(NamedTuple):
+    """Each of `elements` takes the steps in turn. Over slabs, each slab takes one of the steps."""
+
+    name: str
+    over: str
+    elements: float  # a mean, for the connections of a sparse slab
+    steps: Sequence[Computation]
+
+
+def walk(tree: Computation) -> Iterator[Computation]:
+    yield tree
+    for step in () if isinstance(tree, Rule) else tree.steps:
+        yield from walk(step)
+
+
+def decompositions(tree: Computation) -> list[Decomposition]:
+    """The thesis's Abstract Decomposition: the basic ones, and then their combinations."""
+    found = {node.over for node in walk(tree) if isinstance(node, Par)}
+    basic = [element for element in ELEMENTS if element in found]
+    return [chosen for size in range(len(basic)) for chosen in combinations(basic, size + 1)]
+
+
+def batch_size(tree: Computation) -> int:
+    """The patterns in one update."""
+    return next(int(n.elements) for n in walk(tree) if isinstance(n, Par) and n.over == "pattern")
+
+
+def back_propagation(graph: Graph, k: int) -> Seq:
+    forward, backward, update = {}, {}, {}
+    for slab, kind in graph.kinds.items():
+        name, size, _, projections = graph.slabs[slab]
+        term, own = kind.work(1, 0), kind.work(0, 1)
+        fan_in = graph.connections_into(slab) / size
+        inner = sum(graph.count(slab, p) for p in projections if p.source in graph.kinds) / size
+        net_input = Rule("net input", term.outputs + term.jacobians, ("connection",))
+        activation = Rule("activation", own.outputs, ("neuron",) if graph.readers[slab] else ())
+        back: list[Computation] = [] if graph.readers[slab] else [Rule("error", Work(add=1))]
+        if inner:
+            gradient = Rule("input gradient", term.input_gradient, ("connection", "neuron"))
+            back.append(_connections(inner, gradient))
+        change = _connections(fan_in, Rule("weight change", term.update))
+        forward[slab] = Par(name, "neuron", size, [_connections(fan_in, net_input), activation])
+        backward[slab] = Par(name, "neuron", size, back)
+        update[slab] = Par(name, "neuron", size, [change])
+
+    def by_level(steps: dict[int, Par]) -> list[Computation]:
+        levels = ([steps[slab] for slab in level if steps[slab].steps] for level in graph.levels)
+        return [Par("level", "slab", len(s), s) if s[1:] else s[0] for s in levels if s]
+
+    passes: list[Computation] = [
+        Seq("forward", by_level(forward)),
+        Seq("backward", by_level(backward)[::-1]),
+        Par("weights", "slab", len(update), list(update.values())),
+    ]
+    return Seq("update", _batch(k, passes, graph.parameters))
+
+
+def unsupervised(model: LearningRule, k: int) -> Seq:
+    steps = [Seq(phase.label, list(_phase(model, phase))) for phase in model.phases()]
+    return Seq("update", _batch(k, steps, model.inputs * model.neurons))
+
+
+def _phase(model: LearningRule, phase: Phase) -> Iterator[Computation]:
+    counts = phase.work.counts.items()
+    term = Work(**{kind: 1 for kind, count in counts if count == model.inputs})
+    own = Work(**{kind: count for kind, count in counts if kind not in term.counts})
+    steps: list[Computation]
+    if phase.result == "nothing":
+        steps = [Rule("gain", own), _connections(model.inputs, Rule("weight change", term))]
+    else:
+        net_input = _connections(model.inputs, Rule("net input", term, ("connection",)))
+        steps = [net_input, Rule("state", own, ("neuron",))]
+    yield Par(_NEURONS, "neuron", model.neurons, steps)
+    if phase.result == "winner":
+        yield Par(_NEURONS, "neuron", model.neurons, [Rule("least", Work(compare=1))])
+
+
+def levenberg_marquardt(problem: Problem) -> Seq:
+    """A step whose first trial is accepted. The solve is serial, as in the paper."""
+    network = problem.network
+    neurons, outputs, parameters = sum(network.widths[1:]), network.widths[-1], sum(problem.systems)
+    products = Rule("normal equations", Work(dot=problem.normal_words() / parameters))
+    row: list[Computation] = [
+        Rule("Jacobian row", network.row_work()),
+        _connections(parameters, products),
+    ]
+    forward = Rule("forward", network.forward_work() * (1 / neurons), ("neuron",))
+    rows = Par(_NEURONS, "neuron", outputs, row)
+    steps = [
+        *_batch(problem.patterns, [rows], problem.normal_words()),
+        Rule("solve", problem.solve_work()),
+        Par("trial", "pattern", problem.patterns, [Par(_NEURONS, "neuron", neurons, [forward])]),
+    ]
+    return Seq("update", steps)
+
+
+def _connections(count: float, rule: Rule) -> Par:
+    return Par("connections", "connection", count, [rule])
+
+
+def _batch(k: int, steps: Sequence[Computation], words: int) -> list[Computation]:
+    return [
+        Par("batch", "pattern", k, steps),
+        Rule("sum over patterns", Work(), ("pattern",), words),
+    ]

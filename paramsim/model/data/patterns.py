@@ -1,0 +1,44 @@
+"""Training sets."""
+
+from __future__ import annotations  # numpy.random then loads only for numerics
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from paramsim.core.work import Floats, Ints
+from paramsim.model.data import digits
+
+
+class Patterns(NamedTuple):
+    inputs: Floats
+    targets: Floats
+
+    def take(self, rows: Ints) -> Patterns:
+        return Patterns(self.inputs[rows], self.targets[rows])
+
+    def batch(self, update: int, k: int) -> Patterns:
+        """The k patterns of an update. Batches cycle through the set."""
+        return self.take((update * k + np.arange(k)) % len(self.inputs))
+
+
+def random_patterns(rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Patterns:
+    return Patterns(rng.random((count, inputs)), rng.random((count, outputs)))
+
+
+def autoencoder(rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Patterns:
+    values = rng.random((count, inputs))
+    return Patterns(values, values)
+
+
+def digit_images(rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Patterns:
+    values = digits.images(inputs)[:count]
+    return Patterns(values, values)
+
+
+DATA_SETS: dict[str, Callable[[np.random.Generator, int, int, int], Patterns]] = {
+    "random": random_patterns,
+    "autoencoder": autoencoder,
+    "digits": digit_images,
+}

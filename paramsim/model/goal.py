@@ -1,0 +1,174 @@
+"""Training to a goal, as in chapter 6 of the thesis.
+
+A batch is repeated until its largest error is within the tolerance. Passes over the set go on until
+every batch is right at its first try.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from paramsim.core.work import Floats, Ints, Work
+from paramsim.errors import NotApplicable
+from paramsim.model.data.patterns import Patterns
+from paramsim.model.network import Network
+from paramsim.model.reference import Sequential, Start
+
+# Connections × patterns × tries, for a batch that never converges and for the longest pass.
+_MOST_BATCH_WORK = 4 * 10**9
+_MOST_PASS_WORK = 10**11
+_MOST_VALUES = 2**24  # in the weights, and in the neurons of the set or of a batch
+
+
+class Goal(NamedTuple):
+    tolerance: float
+    iterations: int  # the most tries at one batch, in one pass
+    passes: int
+    updates: int  # the most in the whole run
+    update_when_met: bool = False  # the thesis's programs update first, and test afterwards
+
+
+class Pursuer(Protocol):
+    """A network under training, on whatever machine."""
+
+    def load(self, batch: Patterns) -> None: ...
+
+    def check(self) -> float:
+        """Run the batch forward, and return the largest error of any output."""
+
+    def update(self) -> None:
+        """Learn from the last check."""
+
+
+class Visit(NamedTuple):
+    """One batch's turn in one pass."""
+
+    rows: Ints
+    updates: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    visits: tuple[Visit, ...]
+    passes: int
+    checks: int  # forward passes of a batch that no update followed
+    failure: str = ""
+
+    @property
+    def converged(self) -> bool:
+        return not self.failure
+
+    @property
+    def updates(self) -> int:
+        return sum(visit.updates for visit in self.visits)
+
+    @property
+    def iterations(self) -> int:
+        return self.updates + self.checks
+
+    def fields(self) -> dict[str, int]:
+        """Result columns."""
+        return {"converged": self.converged, "passes": self.passes, "iterations": self.iterations}
+
+    def batches(self) -> Iterator[Ints]:
+        """The patterns of each update, in order."""
+        for rows, updates in self.visits:
+            yield from repeat(rows, updates)
+
+    def work(self, network: Network) -> Work:
+        """What one processor would do for the same iterations."""
+        k, outputs = len(self.visits[0].rows), network.widths[-1]
+        tests = Work(compare=outputs * self.iterations)
+        return (network.work() * self.updates + network.forward_work() * self.checks + tests) * k
+
+
+class Learned(NamedTuple):
+    networks: list[
+        list[Floats]
+    ]  # each copy's weights. The cache shares them, so they are read-only
+    progress: Progress
+
+
+def groups(patterns: int, k: int) -> list[Ints]:
+    """The batches of one pass. The last reaches back to be full, as in the thesis's listing."""
+    if k >= patterns:
+        return [np.arange(k) % patterns]
+    return [min(first, patterns - k) + np.arange(k) for first in range(0, patterns, k)]
+
+
+def pursue(goal: Goal, patterns: Patterns, k: int, learner: Pursuer) -> Progress:
+    visits: list[Visit] = []
+    checks, updates, batches = 0, 0, groups(len(patterns.inputs), k)
+    for passes in range(1, goal.passes + 1):
+        all_right = True
+        for rows in batches:
+            learner.load(patterns.take(rows))
+            allowed = min(goal.iterations, goal.updates - updates)
+            misses, error = _repeat(learner, goal.tolerance, allowed)
+            met = error <= goal.tolerance
+            if met and goal.update_when_met:
+                learner.update()
+            else:
+                checks += 1
+            visits.append(Visit(rows, misses + (met and goal.update_when_met)))
+            updates += visits[-1].updates
+            if not met:
+                return Progress(tuple(visits), passes, checks, _failure(goal, misses, error))
+            all_right &= not misses
+        if all_right:
+            return Progress(tuple(visits), passes, checks)
+    failure = (
+        f"not converged: pass {goal.passes:,} still had errors above {goal.tolerance:g}. "
+        "Raise goal.passes or the tolerance."
+    )
+    return Progress(tuple(visits), goal.passes, checks, failure)
+
+
+def _repeat(learner: Pursuer, tolerance: float, allowed: int) -> tuple[int, float]:
+    """The updates made until the batch was right, and its last error. A NaN ends it too."""
+    misses = 0
+    while (error := learner.check()) > tolerance and misses < allowed:
+        learner.update()
+        misses += 1
+    return misses, error
+
+
+def _failure(goal: Goal, misses: int, error: float) -> str:
+    if not np.isfinite(error):
+        return "not converged: the weights overflowed. Lower the learning rate."
+    limit = "iterations" if misses == goal.iterations else "updates"
+    return (
+        f"not converged: an error was still {error:.3g} at the limit of {getattr(goal, limit):,} "
+        f"{limit}, and the tolerance is {goal.tolerance:g}. Raise goal.{limit} or the tolerance."
+    )
+
+
+def require_feasible(start: Start, goal: Goal, k: int, copies: int = 1) -> None:
+    """The length of a run to a goal is known only by learning, which must be within reach."""
+    network, patterns = start.network, max(k, start.patterns)
+    scratch = k * network.neuron.jacobians_per_input * network.connections
+    values = max(copies * network.parameters, patterns * sum(network.widths), scratch)
+    work = network.connections * min(goal.iterations, goal.updates)
+    if values > _MOST_VALUES or work * k > _MOST_BATCH_WORK or work * patterns > _MOST_PASS_WORK:
+        raise NotApplicable(
+            f"training to a goal really trains the network, and {network.connections:,} "
+            f"connections with {patterns:,} patterns are too many. Make them or goal.iterations "
+            "smaller, or time single updates with workload.goal=none."
+        )
+
+
+@lru_cache(maxsize=256)
+def learn(start: Start, goal: Goal, k: int, apart: bool) -> Learned:
+    """Sequential training to the goal, in batches of k, or by k copies that learn `apart`."""
+    require_feasible(start, goal, k, k if apart else 1)
+    training = start.training()
+    learner = Sequential(training, k if apart else 0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        progress = pursue(goal, training.patterns, k, learner)
+    for parameters in learner.weights:
+        parameters.flags.writeable = False
+    return Learned(learner.networks(), progress)

@@ -1,0 +1,249 @@
+"""Any feed-forward network: slabs of neurons, joined by full or sparse projections.
+
+Neurons are numbered through the whole network, slab after slab. The inputs count as neurons.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Ints, Work
+from paramsim.model.network import FeedForward, Network
+from paramsim.model.neurons import Neuron, Steps
+
+
+class Projection(NamedTuple):
+    """The connections from one slab to another: all of them, unless it says otherwise."""
+
+    source: int  # the slab's place in the graph
+    fan_in: int | None = None
+    wiring: str = "random"  # how a neuron's `fan_in` inputs are chosen; or "local"
+    seed: int = 0
+    pairs: tuple[tuple[int, int], ...] = ()  # (from, to), counted within each slab
+
+    @property
+    def is_full(self) -> bool:
+        return self.fan_in is None and not self.pairs
+
+
+class Slab(NamedTuple):
+    name: str
+    size: int
+    neuron: Neuron | None = None  # None for a slab of inputs
+    projections: tuple[Projection, ...] = ()
+
+
+class Bundle(NamedTuple):
+    """Neurons of one slab that have the same inputs, and so one array of parameters."""
+
+    slab: int
+    kind: Neuron
+    neurons: Ints
+    inputs: Ints
+
+
+@dataclass(frozen=True)
+class Graph(FeedForward):
+    """Each slab comes after those that it reads. The slabs that nothing reads are the outputs."""
+
+    slabs: tuple[Slab, ...]
+
+    @classmethod
+    def of(cls, network: Network) -> "Graph":
+        layers = (
+            Slab(f"layer{source + 1}", width, network.neuron, (Projection(source),))
+            for source, width in enumerate(network.widths[1:])
+        )
+        slabs = Slab("inputs", network.widths[0]), *layers
+        return cls(slabs, loss=network.loss, optimiser=network.optimiser)
+
+    @cached_property
+    def kinds(self) -> dict[int, Neuron]:
+        """The slabs that compute, with their kind of neuron."""
+        return {index: slab.neuron for index, slab in enumerate(self.slabs) if slab.neuron}
+
+    @cached_property
+    def readers(self) -> list[list[int]]:
+        readers: list[list[int]] = [[] for _ in self.slabs]
+        for index, slab in enumerate(self.slabs):
+            for projection in slab.projections:
+                readers[projection.source].append(index)
+        return readers
+
+    @cached_property
+    def levels(self) -> list[list[int]]:
+        """Girau's layers: the slabs that can compute once all earlier levels have."""
+        depths: list[int] = []
+        for slab in self.slabs:
+            depths.append(max((depths[p.source] + 1 for p in slab.projections), default=0))
+        levels: list[list[int]] = [[] for _ in range(max(depths) + 1)]
+        for index, depth in enumerate(depths):
+            levels[depth].append(index)
+        return levels[1:]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [0, *accumulate(slab.size for slab in self.slabs)]
+
+    def neurons(self, slab: int) -> Ints:
+        return np.arange(self.starts[slab], self.starts[slab + 1])
+
+    @cached_property
+    def input_neurons(self) -> Ints:
+        slabs = (index for index in range(len(self.slabs)) if index not in self.kinds)
+        return np.concatenate(list(map(self.neurons, slabs)))
+
+    @cached_property
+    def output_neurons(self) -> Ints:
+        return np.concatenate([self.neurons(i) for i in self.kinds if not self.readers[i]])
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return (
+            sum(slab.size for slab in self.slabs if not slab.neuron),
+            sum(self.slabs[index].size for index in self.kinds if not self.readers[index]),
+        )
+
+    def count(self, slab: int, projection: Projection) -> int:
+        """How many connections a projection into this slab has."""
+        fan_in = projection.fan_in or self.slabs[projection.source].size
+        return len(projection.pairs) or fan_in * self.slabs[slab].size
+
+    def connections_into(self, slab: int) -> int:
+        return sum(self.count(slab, projection) for projection in self.slabs[slab].projections)
+
+    @property
+    def connections(self) -> int:
+        return sum(map(self.connections_into, self.kinds))
+
+    @property
+    def parameters(self) -> int:
+        kinds = self.kinds.items()
+        return sum(kind.parameters_per_input * self.connections_into(i) for i, kind in kinds)
+
+    def wires(self, slab: int, projection: Projection) -> tuple[Ints, Ints]:
+        """The two ends of each connection of a sparse projection, counted within their slabs."""
+        if projection.fan_in is None:
+            pairs = np.array(projection.pairs)
+            return pairs[:, 0], pairs[:, 1]
+        size, width = self.slabs[slab].size, self.slabs[projection.source].size
+        fan_in = projection.fan_in
+        if projection.wiring == "local":
+            centres = (2 * np.arange(size) + 1) * width // (2 * size)
+            sources = np.clip(centres - fan_in // 2, 0, width - fan_in)[:, None] + np.arange(fan_in)
+        else:
+            # One input from each of fan_in stretches of the source, so that none is repeated.
+            edges = np.arange(fan_in + 1) * width // fan_in
+            rng = np.random.default_rng([projection.seed, slab, projection.source])
+            sources = rng.integers(edges[:-1], edges[1:], (size, fan_in))
+        return sources.ravel(), np.repeat(np.arange(size), fan_in)
+
+    def slab_work(self, slab: int, neurons: Count, connections: list[Count]) -> Steps:
+        """One pattern's four steps for some of a slab's neurons, and their connections."""
+        kind = self.kinds[slab]
+        # Nothing uses the gradient for the network's own inputs.
+        inner = [
+            count
+            for projection, count in zip(self.slabs[slab].projections, connections, strict=True)
+            if projection.source in self.kinds
+        ]
+        gradient = kind.work(sum(inner), neurons).input_gradient if inner else Work()
+        if not self.readers[slab]:
+            gradient += self.loss.work(neurons)
+        return kind.work(sum(connections), neurons)._replace(input_gradient=gradient)
+
+    def slab_words(
+        self, slab: int, neurons: Count, connections: list[Count], patterns: Count
+    ) -> Count:
+        """The memory of some of a slab's neurons. A sparse connection also keeps its source."""
+        kind = self.kinds[slab]
+        each = (
+            self.optimiser.words * kind.parameters_per_input + patterns * kind.jacobians_per_input
+        )
+        words = 2 * patterns * neurons
+        for projection, count in zip(self.slabs[slab].projections, connections, strict=True):
+            inputs = np.minimum(count, self.slabs[projection.source].size)
+            words = words + (each + (not projection.is_full)) * count + 2 * patterns * inputs
+        return words
+
+    def _whole(self, slab: int) -> tuple[int, Count, list[Count]]:
+        counts = (float(self.count(slab, p)) for p in self.slabs[slab].projections)
+        return slab, self.slabs[slab].size, list(counts)
+
+    def steps(self) -> list[Steps]:
+        return [self.slab_work(*self._whole(slab)) for slab in self.kinds]
+
+    def words(self, patterns: Count) -> Count:
+        return sum(self.slab_words(*self._whole(slab), patterns) for slab in self.kinds)
+
+    def jacobian_words(self) -> int:
+        kinds = self.kinds.items()
+        return sum(kind.jacobians_per_input * self.connections_into(i) for i, kind in kinds)
+
+    def activation_words(self) -> int:
+        """A bundle keeps its own copy of its inputs, so each sparse connection counts too."""
+        return self.starts[-1] + sum(
+            self.slabs[projection.source].size if self._is_full(i) else self.count(i, projection)
+            for i in self.kinds
+            for projection in self.slabs[i].projections
+        )
+
+    def _is_full(self, slab: int) -> bool:
+        return all(projection.is_full for projection in self.slabs[slab].projections)
+
+    def bundle_count(self, slab: int) -> int:
+        return 1 if self._is_full(slab) else self.slabs[slab].size
+
+    @cached_property
+    def first_bundles(self) -> dict[int, int]:
+        """The place of each slab's first."""
+        return dict(
+            zip(self.kinds, accumulate(map(self.bundle_count, self.kinds), initial=0), strict=False)
+        )
+
+    @cached_property
+    def bundles(self) -> list[Bundle]:
+        return [bundle for slab in self.kinds for bundle in self._bundles(slab)]
+
+    def _bundles(self, slab: int) -> Iterator[Bundle]:
+        neurons, kind = self.neurons(slab), self.kinds[slab]
+        projections = self.slabs[slab].projections
+        shared = [self.neurons(p.source) for p in projections if p.is_full]
+        if self._is_full(slab):
+            yield Bundle(slab, kind, neurons, np.concatenate(shared))
+            return
+        sparse = []
+        for projection in projections:
+            if not projection.is_full:
+                sources, targets = self.wires(slab, projection)
+                ordered = self.starts[projection.source] + sources[np.argsort(targets, stable=True)]
+                ends = np.cumsum(np.bincount(targets, minlength=len(neurons)))
+                sparse.append(np.split(ordered, ends[:-1]))
+        for index, own in enumerate(zip(*sparse, strict=True)):
+            yield Bundle(slab, kind, neurons[index : index + 1], np.concatenate([*shared, *own]))
+
+    def initial(self, rng: np.random.Generator, spread: float) -> list[Floats]:
+        return [b.kind.initial(rng, len(b.neurons), len(b.inputs), spread) for b in self.bundles]
+
+    def forward(self, weights: list[Floats], x: Floats) -> list[Floats]:
+        y = np.empty((len(x), self.starts[-1]))
+        y[:, self.input_neurons] = x
+        for bundle, parameters in zip(self.bundles, weights, strict=True):
+            y[:, bundle.neurons] = bundle.kind.outputs(parameters, y[:, bundle.inputs])
+        return [y, y[:, self.output_neurons]]
+
+    def backward(self, weights: list[Floats], values: list[Floats], dy: Floats) -> list[Floats]:
+        y, gradient = values[0], np.zeros_like(values[0])
+        gradient[:, self.output_neurons] = dy
+        result = []
+        for (_, kind, neurons, inputs), parameters in zip(
+            reversed(self.bundles), reversed(weights), strict=True
+        ):
+            jacobians = kind.jacobians(parameters, y[:, inputs], y[:, neurons])
+            result.append(kind.parameter_gradient(y[:, inputs], jacobians, gradient[:, neurons]))
+            gradient[:, inputs] += kind.input_gradient(parameters, jacobians, gradient[:, neurons])
+        return result[::-1]

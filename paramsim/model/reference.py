@@ -1,0 +1,91 @@
+"""Sequential training: the reference that every scheme must equal."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from paramsim.core.work import Floats
+from paramsim.model.data.patterns import DATA_SETS, Patterns
+from paramsim.model.layer import Neurons, Parameters
+from paramsim.model.network import FeedForward, Network
+from paramsim.model.neurons import Neuron
+
+if TYPE_CHECKING:  # Python 3.11's own TypeVar takes no default
+    import typing_extensions
+
+    N = typing_extensions.TypeVar("N", bound=FeedForward, default=Network, covariant=True)
+else:
+    N = TypeVar("N")
+
+
+@dataclass(frozen=True)
+class Training(Generic[N]):
+    """Where learning starts. Schemes copy from `weights` and leave it as it is."""
+
+    network: N
+    weights: list[Floats]
+    patterns: Patterns
+    learning_rate: float
+
+    def parameters(self, weights: Floats) -> Parameters:
+        return Parameters(weights, self.network.optimiser, self.learning_rate)
+
+    def neurons(self, kind: Neuron, weights: Floats) -> Neurons:
+        return Neurons(kind, weights, self.network.optimiser, self.learning_rate)
+
+    def errors(self, weights: list[Floats], patterns: Patterns) -> Floats:
+        """Each pattern's largest."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs = self.network.forward(weights, patterns.inputs)[-1]
+        return np.asarray(np.abs(outputs - patterns.targets).max(axis=1))
+
+
+class Start(NamedTuple, Generic[N]):
+    """All that a Training is drawn from. It is small and hashable, so it can key a cache."""
+
+    network: N
+    data: str
+    patterns: int
+    learning_rate: float
+    weight_range: float
+    seed: int
+
+    def training(self) -> Training[N]:
+        for_weights, for_data = np.random.default_rng(self.seed).spawn(2)
+        patterns = DATA_SETS[self.data](for_data, self.patterns, *self.network.ends)
+        weights = self.network.initial(for_weights, self.weight_range)
+        return Training(self.network, weights, patterns, self.learning_rate)
+
+
+class Sequential:
+    """One network, whose changes are summed over a batch.
+
+    With `copies`, so many networks of weighted sums learn apart, as the thesis's matrix-matrix
+    program leaves them: each from one pattern of the batch. Their arrays have an axis for the copy.
+    """
+
+    def __init__(self, training: Training[Any], copies: int = 0) -> None:
+        self._network, self._copies = training.network, copies
+        first = [w[:, None].repeat(copies, 1) for w in training.weights] if copies else None
+        self._parameters = list(map(training.parameters, first or training.weights))
+        self.weights = [parameters.weights for parameters in self._parameters]
+
+    def load(self, batch: Patterns) -> None:
+        self._inputs, self._targets = (v[:, None] for v in batch) if self._copies else batch
+
+    def check(self) -> float:
+        self._values = self._network.forward(self.weights, self._inputs)
+        return float(np.abs(self._values[-1] - self._targets).max())
+
+    def update(self) -> None:
+        dy = self._network.loss.gradient(self._values[-1], self._targets)
+        gradients = self._network.backward(self.weights, self._values, dy)
+        for parameters, gradient in zip(self._parameters, gradients, strict=True):
+            parameters.add(gradient)
+            parameters.update()
+
+    def networks(self) -> list[list[Floats]]:
+        """The weights of each copy."""
+        copies = [[w[:, copy] for w in self.weights] for copy in range(self._copies)]
+        return copies or [self.weights]

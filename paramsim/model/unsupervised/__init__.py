@@ -1,0 +1,1 @@
+"""Hopfield networks, self-organising maps and competitive learning."""

@@ -1,0 +1,101 @@
+"""What the Hopfield network, the self-organising map and competitive learning have in common.
+
+Each is one slab of neurons with a row of weights apiece. An update is a list of phases, and in a
+phase every neuron does the same thing with the same values.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Ints, Work, total
+
+# What a phase leaves for the next: nothing, every neuron's state, or the one with the least score.
+Result: TypeAlias = Literal["nothing", "states", "winner"]
+
+
+class Batch(NamedTuple):
+    update: int
+    inputs: Floats  # (patterns, inputs)
+    cues: Floats | None = None  # noisy copies, from which a Hopfield network recalls the inputs
+
+
+class Slice:
+    """Some of a slab's neurons."""
+
+    def __init__(self, weights: Floats, neurons: Ints) -> None:
+        self.neurons, self.weights = neurons, weights[neurons]
+        self.update = 0
+        self.inputs: Floats  # kept from one phase for a later one
+
+
+class Phase(NamedTuple):
+    label: str
+    reads: Literal["inputs", "cues", "states", "winner"]  # of the batch, or the last result
+    work: Work  # of one neuron, for one pattern
+    action: Callable[[Slice, Floats], Floats | None]  # gives (patterns, the slice's neurons)
+    result: Result = "nothing"
+
+
+class Learned(NamedTuple):
+    weights: Floats
+    answers: Floats  # the last result of the last update: recalled states, or winners
+
+
+@dataclass(frozen=True)
+class LearningRule(ABC):
+    inputs: int
+    neurons: int
+
+    @abstractmethod
+    def phases(self) -> list[Phase]: ...
+
+    @abstractmethod
+    def initial(self, rng: np.random.Generator) -> Floats:
+        """The first weights, as (neurons, inputs)."""
+
+    @abstractmethod
+    def encode(self, patterns: Floats) -> Floats:
+        """Patterns with values from 0 to 1, in the form that the neurons take."""
+
+    def batch(self, update: int, inputs: Floats, rng: np.random.Generator) -> Batch:
+        return Batch(update, inputs)
+
+    @abstractmethod
+    def sequential(self, weights: Floats, batches: Sequence[Batch]) -> Learned:
+        """Learning on one processor: the reference that every scheme must equal."""
+
+    @abstractmethod
+    def quality(self, weights: Floats, patterns: Floats, rng: np.random.Generator) -> float:
+        """How well the weights have learned the set."""
+
+    def work(self) -> Work:
+        """One pattern, on one processor."""
+        phases = self.phases()
+        searches = Work(compare=sum(phase.result == "winner" for phase in phases))
+        return (total(phase.work for phase in phases) + searches) * self.neurons
+
+    def words(self, neurons: Count, patterns: int) -> Count:
+        """The memory of so many neurons, while `patterns` are in flight."""
+        return self.inputs * neurons + patterns * (self.inputs + neurons)
+
+
+def winners(scores: Floats) -> Floats:
+    """For each pattern, the neuron with the least score. The first wins a tie."""
+    return np.asarray(np.argmin(scores, axis=1, keepdims=True), dtype=np.float64)
+
+
+def best_of(scores: Floats, neurons: slice | None) -> Floats:
+    """A column with each pattern's least score and then its neuron, or none without neurons."""
+    if not (scores.size and neurons):
+        return np.empty((2 * len(scores), 0))
+    return np.concatenate([scores.min(axis=1), neurons.start + scores.argmin(axis=1)])[:, None]
+
+
+def winners_among(offers: Floats) -> Floats:
+    """From the columns of `best_of`, side by side."""
+    scores, neurons = np.split(offers, 2)
+    return np.take_along_axis(neurons, scores.argmin(axis=1)[:, None], axis=1)

@@ -1,1 +1,0 @@
-"""Networks, their operation counts and sequential training. Nothing here knows a machine."""

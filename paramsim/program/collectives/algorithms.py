@@ -1,0 +1,158 @@
+"""Ways to spread every member's block to all the others.
+
+Each algorithm is written once, as an all-gather. `operations` derives the other collectives from
+it. In a stage a member sends at most one message and receives at most one. A message holds a run
+of blocks that are adjacent, cyclically, in the algorithm's `order`, so a stage takes O(p) memory.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from paramsim.core.work import Ints
+
+
+class Stage(NamedTuple):
+    """One entry for each message. Members are numbered from 0 within their group."""
+
+    source: Ints
+    destination: Ints
+    first: Ints  # the position in `order` of the first block
+    blocks: Ints
+    reach: Ints  # how many members get these blocks by way of this message
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    order: Ints  # the member that owns the block at each position
+    stages: int
+    stage: Callable[[int], Stage]
+
+
+def doubling(size: int) -> Algorithm:
+    """Recursive doubling. Members past the largest power of two fold into a neighbour first."""
+    dimensions = size.bit_length() - 1
+    core = 1 << dimensions
+    extra = size - core
+    members = np.arange(core)
+    folded = members[:extra]
+    # A folded member's block lies just after its partner's.
+    start = np.arange(core + 1) + np.minimum(np.arange(core + 1), extra)
+    order = np.empty(size, dtype=np.int64)
+    order[start[:-1]] = members
+    order[start[:extra] + 1] = folded + core
+    one, rest = np.ones_like(folded), np.full_like(folded, size - 1)
+
+    def stage(index: int) -> Stage:
+        if extra and index == 0:
+            return Stage(folded + core, folded, start[:extra] + 1, one, rest)
+        dimension = index - bool(extra)
+        if dimension == dimensions:
+            return Stage(folded, folded + core, (start[:extra] + 2) % size, rest, one)
+        width = 1 << dimension
+        low = members & -width
+        partner = members ^ width
+        if not extra:
+            reach = np.full(core, core // (2 * width))
+            return Stage(members, partner, low, np.full(core, width), reach)
+        # The partner passes the blocks on to all who share its low bits, folded members too.
+        reach = (size - 1 - partner % (2 * width)) // (2 * width) + 1
+        return Stage(members, partner, start[low], start[low + width] - start[low], reach)
+
+    return Algorithm(order, dimensions + 2 * bool(extra), stage)
+
+
+def ring(size: int) -> Algorithm:
+    """Each member passes on the block that it has just received."""
+    members = np.arange(size)
+
+    def stage(index: int) -> Stage:
+        reach = np.full(size, size - 1 - index)
+        first = (members - index) % size
+        return Stage(members, (members + 1) % size, first, np.ones_like(members), reach)
+
+    return Algorithm(members, size - 1, stage)
+
+
+def line(size: int) -> Algorithm:
+    """For a row without a wrap-around link: even and odd pairs swap their news by turns."""
+
+    def stage(index: int) -> Stage:
+        left = np.arange(index % 2, size - 1, 2)
+        right = left + 1
+        # A block moves on one place in every stage, once it has started.
+        news = 1 if index == 0 else 2
+        low = np.maximum(left - index, 0)
+        rightward = np.minimum(left - index + news, right) - low
+        high = np.minimum(right + index + 1, size)
+        first = np.maximum(right + index + 1 - news, right)
+        both = Stage(
+            np.concatenate([left, right]),
+            np.concatenate([right, left]),
+            np.concatenate([low, first]),
+            np.concatenate([rightward, high - first]),
+            np.concatenate([size - right, right]),
+        )
+        return Stage(*(column[both.blocks > 0] for column in both))
+
+    return Algorithm(np.arange(size), 0 if size == 1 else size - 1 + size % 2, stage)
+
+
+def direct(size: int) -> Algorithm:
+    """Each member sends its own block to every other in turn."""
+    members = np.arange(size)
+    one = np.ones_like(members)
+    return Algorithm(
+        members,
+        size - 1,
+        lambda index: Stage(members, (members + index + 1) % size, members, one, one),
+    )
+
+
+def rows_then_columns(along: Callable[[int], Algorithm], rows: int, columns: int) -> Algorithm:
+    """`along` (ring or line) in every row of a grid at once, and then in every column."""
+    across, down = along(columns), along(rows)
+
+    def stage(index: int) -> Stage:
+        if index < across.stages:
+            s = across.stage(index)
+            row = np.arange(rows)[:, None] * columns
+            parts = (s.source + row, s.destination + row, s.first + row, s.blocks, s.reach * rows)
+        else:
+            s = down.stage(index - across.stages)
+            column = np.arange(columns)[:, None]
+            source, destination = s.source * columns + column, s.destination * columns + column
+            parts = (source, destination, s.first * columns, s.blocks * columns, s.reach)
+        return Stage(*(part.ravel() for part in np.broadcast_arrays(*parts)))
+
+    return Algorithm(np.arange(rows * columns), across.stages + down.stages, stage)
+
+
+def tree(children: Sequence[Sequence[int]], root: int) -> Algorithm:
+    """Gather up a spanning tree, and then send each subtree what it lacks."""
+    size = len(children)
+    order, pending = [], [root]
+    while pending:
+        order.append(pending.pop())
+        pending.extend(children[order[-1]])
+    position = np.argsort(order)
+    subtree = np.ones(size, dtype=np.int64)
+    for member in reversed(order):
+        subtree[member] += subtree[list(children[member])].sum()
+    parent = np.zeros(size, dtype=np.int64)
+    informed = np.zeros(size, dtype=np.int64)  # the stage of the way down that reaches a member
+    for member in order:
+        for turn, child in enumerate(sorted(children[member], key=lambda c: -subtree[c]), 1):
+            parent[child], informed[child] = member, informed[member] + turn
+    depth = int(informed.max())
+
+    def stage(index: int) -> Stage:
+        child = np.flatnonzero(informed == (depth - index if index < depth else index - depth + 1))
+        below = subtree[child]
+        if index < depth:
+            return Stage(child, parent[child], position[child], below, size - below)
+        return Stage(parent[child], child, (position[child] + below) % size, size - below, below)
+
+    return Algorithm(np.array(order), 2 * depth, stage)

@@ -1,0 +1,125 @@
+"""The six collectives, each derived from an all-gather algorithm.
+
+A reduce-scatter is the all-gather run backwards, adding on arrival. A personalised all-to-all is
+the same without the additions, so its messages grow. A broadcast or a reduce keeps only the
+messages that carry the root's block.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Ints
+from paramsim.program.collectives.algorithms import Algorithm
+
+# What one member holds, by block. Block i belongs to member i of the group.
+Blocks: TypeAlias = dict[int, Any]
+Direction: TypeAlias = Literal["spread", "sum", "collect"]
+
+
+class Round(NamedTuple):
+    """Messages that travel together: a node sends at most one, and receives at most one."""
+
+    source: Ints
+    destination: Ints
+    words: Floats
+    first: Ints
+    blocks: Ints
+    direction: Direction
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """The rounds of one collective, run at once by disjoint groups of equal size."""
+
+    algorithm: Algorithm
+    groups: Ints  # the rank of each member of each group
+    words: Floats  # the size of each block, in the shape of `groups`
+    directions: tuple[Direction, ...]
+    roots: Ints | None = None  # for each group, the one member whose block travels
+
+    def __len__(self) -> int:
+        return self.algorithm.stages * len(self.directions)
+
+    def round(self, index: int) -> Round:
+        """Rounds are made on demand: a ring's would together grow as p squared."""
+        phase, index = divmod(index, self.algorithm.stages)
+        direction = self.directions[phase]
+        if direction == "spread":
+            source, destination, first, blocks, reach = self.algorithm.stage(index)
+        else:
+            stage = self.algorithm.stage(self.algorithm.stages - 1 - index)
+            destination, source, first, blocks, reach = stage
+        if self._block_words is None:
+            before = self._words_before
+            words = before.take(first + blocks, 1) - before.take(first, 1)
+        else:
+            words = blocks.astype(np.float64) * self._block_words
+        if direction == "collect":
+            words *= reach
+        if self._is_everyone and self.roots is None:
+            return Round(source, destination, words.ravel(), first, blocks, direction)
+        ends = self.groups.take(source, 1), self.groups.take(destination, 1)
+        wanted = np.ones(ends[0].shape, dtype=bool)
+        if self.roots is not None:
+            root = np.argsort(self.algorithm.order)[self.roots, None]
+            wanted = (root - first) % len(self.algorithm.order) < blocks
+        message = np.nonzero(wanted)[1]
+        words = words[wanted] if words.ndim == 2 else words[message]
+        return Round(
+            ends[0][wanted], ends[1][wanted], words, first[message], blocks[message], direction
+        )
+
+    @cached_property
+    def _is_everyone(self) -> bool:
+        """Whether members' numbers are their ranks."""
+        return np.array_equal(self.groups, np.arange(self.groups.size)[None])
+
+    @cached_property
+    def _block_words(self) -> float | None:
+        """The size of every block, if they are all the same."""
+        return float(self.words[0, 0]) if (self.words == self.words[0, 0]).all() else None
+
+    @cached_property
+    def _words_before(self) -> Floats:
+        """Running totals, twice round the order, so that a cyclic run is one subtraction."""
+        ordered = self.words.take(self.algorithm.order, 1)
+        return np.cumsum(np.hstack([np.zeros((len(ordered), 1)), ordered, ordered]), axis=1)
+
+    def pack(self, held: Blocks, messages: Round, message: int) -> Blocks:
+        """The data of one message, taken from what its sender holds."""
+        run = messages.first[message] + np.arange(messages.blocks[message])
+        blocks = [b for b in self.algorithm.order.take(run, mode="wrap").tolist() if b in held]
+        return {b: held[b] if messages.direction == "spread" else held.pop(b) for b in blocks}
+
+    @staticmethod
+    def unpack(held: Blocks, data: Blocks, direction: Direction) -> None:
+        """`+` adds the arrays of a sum, and joins the lists of an all-to-all."""
+        for block, value in data.items():
+            held[block] = held[block] + value if direction != "spread" and block in held else value
+
+
+# What each member holds at the start, and at the end.
+_DIRECTIONS: dict[str, tuple[Direction, ...]] = {
+    "all-gather": ("spread",),  # its own block; every block
+    "reduce-scatter": ("sum",),  # every block; the sum of its own
+    "all-to-all": ("collect",),  # for each member, a list of one item; all the items for it
+    "all-reduce": ("sum", "spread"),  # every block; every sum
+    "broadcast": ("spread",),  # the root its own block; all that block
+    "reduce": ("sum",),  # the root's block; the root their sum
+}
+COLLECTIVES = tuple(_DIRECTIONS)
+
+
+def make_schedule(
+    name: str, algorithm: Algorithm, groups: Ints, words: Count, roots: int | Ints | None = None
+) -> Schedule:
+    """`words` is the size of each block, or with `roots`, of each group's one block."""
+    sizes = np.broadcast_to(np.asarray(words, dtype=np.float64), groups.shape)
+    if roots is None:
+        return Schedule(algorithm, groups, sizes, _DIRECTIONS[name])
+    roots = np.broadcast_to(roots, len(groups))
+    sizes = np.where(np.arange(groups.shape[1]) == roots[:, None], sizes, 0.0)
+    return Schedule(algorithm, groups, sizes, _DIRECTIONS[name], roots)

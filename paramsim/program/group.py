@@ -1,0 +1,324 @@
+"""Some of the nodes, and the six collectives among them."""
+
+from collections import UserList
+from collections.abc import Callable, Hashable
+from copy import copy
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from paramsim.core.shares import Share, shares, slices
+from paramsim.core.work import Count, Floats, Ints
+from paramsim.program.collectives.schedule import Blocks, Schedule, make_schedule
+from paramsim.program.operations import Collective
+from paramsim.program.state import State, amount
+from paramsim.program.tensor import Tensor, copied
+
+_MOST_NONES = 1024
+
+
+class Divided(NamedTuple):
+    """The sizes of the members' blocks: each one's share of some columns, times the rows."""
+
+    rows: Count
+    columns: Count
+    even: bool = False
+
+
+class Group:
+    """Every member calls the same collectives in the same order, and yields them.
+
+    A collective takes a Tensor and gives one. Or it takes a size in words and any data, which may
+    be None, and gives data. `algorithm` names how it is done, as `scheme.collective` does.
+    """
+
+    def __init__(self, state: State, members: Any, rank: Any) -> None:
+        """For all the ranks at once, `members` is a table with a row for each group."""
+        self._state, self._members, self._algorithm = state, members, "auto"
+        self.p = members.shape[1] if isinstance(members, np.ndarray) else len(members)
+        self.rank: Any = rank  # within the group, and None on a node outside it
+
+    def using(self, algorithm: str) -> Self:
+        """The same group, with another default algorithm."""
+        group = copy(self)
+        group._algorithm = algorithm
+        return group
+
+    def share(self, count: int, even: bool = False) -> Share:
+        """This member's share of so many neurons or patterns. `even` allows fractions."""
+        return Share.among(count, self.p, self._member(), even)
+
+    def broadcast(
+        self, words: Any, data: Any = None, root: int = 0, *, algorithm: str = ""
+    ) -> Collective:
+        """Gives the root's data to every member."""
+        tensor, words, data = _unpacked(words, data)
+        is_root = self._is(root)
+        held = self._blocks("broadcast", words, {root: data} if is_root is True else {})
+
+        def result() -> Any:
+            data = copied(held.get(root)) if held else None
+            return tensor._replace(values=data, held=1) if tensor else data
+
+        return self._call("broadcast", amount(words), held, result, algorithm, root)
+
+    def reduce(
+        self, words: Any, data: Any = None, root: int = 0, *, algorithm: str = ""
+    ) -> Collective:
+        """Gives the sum of every member's array to the root, and None to the others."""
+        tensor, words, data = _unpacked(words, data)
+        is_root = self._is(root)
+        held = {} if data is None else self._blocks("reduce", words, {root: np.asarray(data)})
+
+        def result() -> Any:
+            total = held.get(root) if held and is_root is True else None
+            return tensor._replace(values=total, held=1.0 * is_root) if tensor else total
+
+        return self._call("reduce", amount(words), held, result, algorithm, root)
+
+    def all_reduce(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
+        """Gives the sum of every member's array. `words` is the whole array's size."""
+        tensor, words, data = _unpacked(words, data)
+        held, shape = {}, None if data is None else np.shape(data)
+        if data is not None:
+            self._state.check_size("all-reduce", words, data)
+            held = dict(enumerate(np.array_split(np.array(data).ravel(), self.p)))
+
+        def result() -> Any:
+            total = np.hstack([held[i] for i in range(self.p)]).reshape(shape) if held else None
+            return tensor._replace(values=total) if tensor else total
+
+        sizes = Divided(1, amount(words), even=bool(tensor and np.any(words % 1)))
+        return self._call("all-reduce", sizes, held, result, algorithm, also=shape is None)
+
+    def all_gather(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
+        """Gives the list of every member's data. `words` is one size, or a size for each member.
+
+        Shares of a layer's neurons are joined. Any other tensors are stacked, for `node.sum`.
+        """
+        tensor, words, data = _unpacked(words, data)
+        share = tensor.share if tensor and self._divides(tensor.share) else None
+        sizes = (
+            Divided(tensor.patterns.size, share.total, share.even)
+            if tensor and share
+            else self._sizes(words)
+        )
+        own = words if tensor else self._own(sizes)
+        held = self._blocks("all-gather", own, {self._member(): data} if data is not None else {})
+        self._buffer(sizes, own)
+
+        def result() -> Any:
+            blocks = self._listed(held)
+            if not tensor:
+                return blocks
+            if share:
+                return tensor._replace(
+                    columns=share.total, values=np.hstack(blocks) if held else None
+                )
+            return tensor._replace(values=np.stack(blocks) if held else None, terms=self.p)
+
+        return self._call("all-gather", sizes, held, result, algorithm)
+
+    def reduce_scatter(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
+        """Each member gives a block for each, and gets the sum of those that are for it.
+
+        `words` is one block's size, or a size for each member. A tensor is cut into shares.
+        """
+        piece, sizes, blocks = self._scattered("reduce-scatter", words, data)
+        held = {member: np.asarray(block) for member, block in enumerate(blocks)}
+
+        def result() -> Any:
+            total = held.get(self.rank) if held else None
+            return piece._replace(values=total) if piece else total
+
+        return self._call("reduce-scatter", sizes, held, result, algorithm)
+
+    def all_to_all(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
+        """Like `reduce_scatter`, but gives the list of the blocks, or a stack for `node.sum`."""
+        piece, sizes, blocks = self._scattered("all-to-all", words, data)
+        held = {member: [(self.rank, block)] for member, block in enumerate(blocks)}
+        own = piece.words if piece else self._own(sizes)
+        self._buffer(own, own)
+
+        def result() -> Any:
+            received = self._listed(dict(held.get(self.rank, ())) if held else {})
+            if piece:
+                return piece._replace(values=np.stack(received) if held else None, terms=self.p)
+            return received
+
+        return self._call("all-to-all", sizes, held, result, algorithm)
+
+    def follow(self, label: str, schedule: Schedule, held: Blocks) -> Collective:
+        """A collective whose rounds a scheme has worked out for itself."""
+        return self._state.issue(Collective(label, schedule, self._next(label, id(schedule)), held))
+
+    def _call(
+        self,
+        name: str,
+        sizes: Any,
+        held: Blocks,
+        result: Callable[[], Any],
+        algorithm: str,
+        root: Any = None,
+        also: Hashable = None,
+    ) -> Collective:
+        state, algorithm = self._state, algorithm or self._algorithm
+        signature = name, sizes, root, algorithm, also
+        call, key = self._next(name, signature), (self._members, signature)
+        if state.is_vector or (schedule := state.run.schedules.get(key)) is None:
+            groups = np.atleast_2d(self._members)
+            roots = None if root is None else np.asarray(self._by_group(root, groups), np.int64)
+            chosen = state.run.algorithm(algorithm, self.p)
+            schedule = make_schedule(name, chosen, groups, self._table(sizes, groups), roots)
+            if not state.is_vector:
+                state.run.schedules[key] = schedule
+        return state.issue(Collective(name, schedule, call, held), lambda _: result())
+
+    def _next(self, name: str, signature: Hashable) -> Hashable:
+        """Names the call that this is, once it is seen to be what the other members made."""
+        state = self._state
+        self._member()
+        if state.is_vector:
+            return object()
+        call = self._members, state.calls[self._members]
+        state.calls[self._members] += 1
+        if (other := state.run.calls.setdefault(call, signature)) != signature:
+            raise ValueError(
+                f"this {name} is {_described(signature)}, but another node's is {_described(other)}"
+            )
+        return call
+
+    def _table(self, sizes: Any, groups: Ints) -> Any:
+        """The size of each member's block, or of them all."""
+        if isinstance(sizes, Divided):
+            rows, columns = (self._by_group(count, groups) for count in sizes[:2])
+            rows, columns = (n[:, None] if np.ndim(n) else n for n in (rows, columns))
+            if sizes.even or not np.any(columns % self.p):
+                return rows * (columns / self.p)
+            return rows * shares(columns, self.p)
+        if isinstance(sizes, np.ndarray) and self._state.is_vector:
+            return sizes[groups]
+        return np.asarray(sizes, dtype=np.float64)
+
+    def _by_group(self, value: Any, groups: Ints) -> Any:
+        """What the members of each group must agree on."""
+        if not isinstance(value, np.ndarray) or not value.ndim:
+            return value
+        if ((table := value[groups]) != table[:, :1]).any():
+            raise ValueError("the members of a group disagree on a collective's size or root")
+        return table[:, 0]
+
+    def _sizes(self, words: Any) -> Any:
+        """One size, or a tuple with each member's, or a vector with each rank's."""
+        if np.ndim(words) == 0 or (self._state.is_vector and isinstance(words, np.ndarray)):
+            return amount(words)
+        sizes = tuple(amount(np.asarray(words, dtype=np.float64)).tolist())
+        if len(sizes) not in (1, self.p):
+            raise ValueError(f"there are {len(sizes)} sizes for {self.p} nodes")
+        return sizes[0] if len(sizes) == 1 else sizes
+
+    def _own(self, sizes: Any) -> Any:
+        if not isinstance(sizes, tuple):
+            return sizes
+        return np.take(sizes, self.rank) if self._state.is_vector else sizes[self._member()]
+
+    def _scattered(self, name: str, words: Any, data: Any) -> tuple[Tensor | None, Any, list[Any]]:
+        """The shape of this member's piece, the sizes, and a block for each member."""
+        if isinstance(tensor := words, Tensor):
+            share = tensor.share
+            if not (share and self._divides(share) and np.all(share.total == tensor.columns)):
+                share = self.share(int(tensor.columns))
+            cuts = [] if tensor.values is None else slices(share.total, self.p)
+            sizes = Divided(tensor.patterns.size, share.total, share.even)
+            piece = Tensor(tensor.patterns, share.size, None, share)
+            return piece, sizes, [tensor.array[:, cut].copy() for cut in cuts]
+        sizes = self._sizes(words)
+        if data is None:
+            return None, sizes, []
+        each = np.broadcast_to(sizes, self.p)
+        if isinstance(data, np.ndarray) and data.ndim == 1:
+            fits = each.sum() == len(data)
+            data = np.array_split(data, np.cumsum(each[:-1]).astype(int) if fits else self.p)
+        if len(data) != self.p:
+            raise ValueError(f"a {name} needs a block for each of {self.p} nodes, not {len(data)}")
+        for size, block in zip(each, data, strict=True):
+            self._state.check_size(f"block of a {name}", size, block)
+        return None, sizes, list(map(copied, data))
+
+    def _blocks(self, name: str, words: Any, given: Blocks) -> Blocks:
+        for data in given.values():
+            self._state.check_size(name, words, data)
+        return {block: copied(data) for block, data in given.items() if data is not None}
+
+    def _buffer(self, sizes: Any, own: Count) -> None:
+        """The other members' blocks need room while they arrive."""
+        if isinstance(sizes, Divided):
+            whole = sizes.rows * sizes.columns
+        else:
+            whole = sum(sizes) if isinstance(sizes, tuple) else sizes * self.p
+        self._state.take(whole - own)
+        self._state.release(whole - own)
+
+    def _listed(self, held: Blocks) -> Any:
+        if held:
+            return [copied(held.get(member)) for member in range(self.p)]
+        return [None] * self.p if self.p <= _MOST_NONES else _Nones(self.p)
+
+    def _divides(self, share: Share | None) -> bool:
+        return (
+            share is not None
+            and share.parts == self.p
+            and (self.p > 1 or share.size == share.total)
+        )
+
+    def _is(self, member: Any) -> Any:
+        if not np.all((member >= 0) & (member < self.p) & (member % 1 == 0)):
+            raise ValueError(f"there is no node {member}: the ranks are 0 to {self.p - 1}")
+        same = self._member() == member
+        return same if self._state.is_vector else bool(same)
+
+    def _member(self) -> Any:
+        if self.rank is None:
+            raise ValueError(f"node {self._state.rank} is not in this group")
+        return self.rank
+
+
+class _Nones(UserList[Any]):
+    """A long list of None, built only if it must be: one on every node would be p squared."""
+
+    def __init__(self, length: Any) -> None:
+        if isinstance(length, int):
+            self._length = length
+        else:  # a slice of it, or a sum
+            self.data = list(length)
+
+    @cached_property
+    def data(self) -> list[Any]:  # type: ignore[override]
+        return [None] * self._length
+
+    def __len__(self) -> int:
+        return len(self.data) if "data" in vars(self) else self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        if "data" in vars(self) or isinstance(index, slice):
+            return self.data[index]
+        range(self._length)[index]
+        return None
+
+
+def _unpacked(words: Any, data: Any) -> tuple[Tensor | None, Any, Floats | Any]:
+    if not isinstance(words, Tensor):
+        return None, words, data
+    if data is not None:
+        raise TypeError("a tensor holds its own data. Name the other arguments, as in root=1")
+    return words, words.words, words.values
+
+
+def _described(signature: Any) -> str:
+    if not isinstance(signature, tuple):
+        return "another"
+    name, sizes, root, algorithm, without_data = signature
+    words = sizes.rows * sizes.columns if isinstance(sizes, Divided) else sizes
+    more = f", root {root}" * (root is not None) + f", by {algorithm}" * (algorithm != "auto")
+    return f"({name} of {str(words)[:60]} words{more}{', without data' * bool(without_data)})"

@@ -1,0 +1,288 @@
+"""One node, as a scheme's program sees it."""
+
+import math
+from collections import namedtuple
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paramsim.core.shares import Share, squarest
+from paramsim.core.work import Count, Work
+from paramsim.errors import InputError, suggest
+from paramsim.program.group import Group
+from paramsim.program.operations import (
+    Collective,
+    Compute,
+    Mark,
+    Overhead,
+    Program,
+    Receive,
+    Routine,
+    Send,
+    Start,
+    Step,
+    Wait,
+)
+from paramsim.program.parts.part import Part
+from paramsim.program.parts.replica import Replica
+from paramsim.program.parts.tile import Tile
+from paramsim.program.state import Irregular, State, amount
+from paramsim.program.tensor import Tensor, copied
+
+_OVERHEADS = ("barrier", "job_launch", "task_launch", "task_start")
+
+
+class Handle(NamedTuple):
+    """What `start` gives and `wait` takes."""
+
+    end: Callable[[], Step]
+
+
+class Node(Group):
+    """A scheme is a generator function `program(node)`, which every node runs for each update.
+
+    It yields what it computes, sends and receives. Sizes are in words, and layers count from 0. The
+    node's own `rank`, `p`, `share` and collectives are those of the group of all the nodes.
+    """
+
+    def __init__(self, state: State) -> None:
+        p = state.run.p
+        super().__init__(state, np.arange(p)[None] if state.is_vector else range(p), state.rank)
+        self.internals, self._run = state, state.run  # for new kinds of part, and no public name
+        self.options: Mapping[str, Any] = state.run.options
+
+    @property
+    def k(self) -> int:
+        return int(self._run.workload.k)
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The inputs, and then each layer."""
+        return tuple(self._run.network.widths)
+
+    @property
+    def update(self) -> int:
+        """The update's index. A program that asks for it is simulated anew for each update."""
+        self._run.varies = True
+        return self._run.update
+
+    # Groups.
+
+    @property
+    def world(self) -> Group:
+        return Group(self._state, self._members, self.rank)
+
+    def group(self, ranks: Iterable[int]) -> Group:
+        """These nodes, numbered in this order. On any other node, the group's `rank` is None."""
+        members = tuple(map(self._peer, ranks))
+        if not members or len(set(members)) < len(members):
+            raise ValueError("a group needs at least one node, and each only once")
+        return Group(
+            self._state, members, members.index(self.rank) if self.rank in members else None
+        )
+
+    def grid(self, **sizes: int | None) -> Any:
+        """A group along each named axis. The last axis has neighbouring ranks.
+
+        One size may be None, for whatever is left of p, or two, for the squarest that it allows.
+        """
+        known = math.prod(size for size in sizes.values() if size is not None)
+        free, left = [n for n, size in sizes.items() if size is None], self.p // max(known, 1)
+        found = dict(zip(free, squarest(left) if free[1:] and left else [left], strict=False))
+        shape = [found.get(name, 0) if size is None else size for name, size in sizes.items()]
+        if min(shape, default=0) < 1 or math.prod(shape) != self.p:
+            asked = ", ".join(f"{name}={size}" for name, size in sizes.items())
+            raise InputError(f"a grid of {asked} cannot be made of {self.p} nodes. Change p.")
+        axes = []
+        for axis, size in enumerate(shape):
+            stride = math.prod(shape[axis + 1 :])
+            place = self.rank // stride % size
+            if self._state.is_vector:
+                members: Any = np.moveaxis(self.rank.reshape(shape), axis, -1).reshape(-1, size)
+            else:
+                first = self.rank - place * stride
+                members = range(first, first + size * stride, stride)
+            axes.append(Group(self._state, members, place))
+        return _axes(tuple(sizes))(*axes)
+
+    # The network and the batch.
+
+    def hold(self, layer: int, neurons: Share | slice = slice(None)) -> Part:
+        """Keep a layer, or some of its neurons, in this node's memory."""
+        chosen = self._run.network.layers[layer]
+        share = Share.of(chosen.neurons, neurons)
+        return self._state.hold((chosen.depth, share.key), lambda: Part(self._state, chosen, share))
+
+    def hold_tile(self, layer: int, inputs: Share, neurons: Share) -> Tile:
+        """Keep the weights from some of a layer's inputs to some of its neurons."""
+        chosen = self._run.network.layers[layer]
+        key = chosen.depth, inputs.key, neurons.key
+        return self._state.hold(key, lambda: Tile(self._state, chosen, inputs, neurons))
+
+    def hold_network(self) -> Replica:
+        """Keep a whole copy of the network."""
+        return self._state.hold("network", lambda: Replica(self._state))
+
+    def keep(self, words: Count) -> None:
+        """Keep a buffer of so many words until the update ends."""
+        self._state.take(amount(words))
+
+    def batch(
+        self, patterns: Share | slice | int | None = None, inputs: Share | None = None
+    ) -> Tensor:
+        """The batch's inputs: of some patterns, and some columns, or by default of all."""
+        rows, columns = Share.of(self.k, patterns), Share.of(self._run.network.ends[0], inputs)
+        batch = self._state.batch
+        values = batch.inputs[rows.indices, columns.indices] if batch else None
+        return Tensor(rows, columns.size, values, inputs)
+
+    def inputs(self, patterns: int | slice = slice(None)) -> Any:
+        """The inputs of one pattern of the batch, or of a slice of it, as an array."""
+        batch = self._state.batch
+        return np.atleast_2d(batch.inputs[patterns]) if batch else None
+
+    def error(
+        self, y: Any, patterns: int | slice = slice(None), neurons: slice = slice(None)
+    ) -> Any:
+        """From an array of outputs, the gradient that starts the backward pass."""
+        if not (batch := self._state.batch):
+            return None
+        return self._run.network.loss.gradient(
+            y, np.atleast_2d(batch.targets[patterns])[:, neurons]
+        )
+
+    # Goals.
+
+    @property
+    def has_goal(self) -> bool:
+        return self._run.has_goal
+
+    def goal_met(self, test: bool = True) -> Routine:
+        """Gives whether this try meets the workload's goal, so that no backward pass is needed.
+
+        The nodes find the largest error and spread the verdict, unless the program pays for a
+        `test` of its own. A program that never yields this has the test added at its end.
+        """
+
+        def steps() -> Program:
+            if test and self.has_goal:
+                outputs = self.k * self._run.network.ends[1]
+                yield self.compute("largest error", compare=outputs / self.p)
+                yield self.world.reduce(1)
+                yield self.world.broadcast(1)
+            return self._run.phase == "check"
+
+        self._state.tested = True
+        return self._state.routine("test of the goal", steps())
+
+    # Operations.
+
+    def compute(
+        self,
+        label: str = "compute",
+        work: Work | None = None,
+        *,
+        urgent: bool = False,
+        **counts: Count,
+    ) -> Compute:
+        """Work by the kinds under `node.costs`, such as ``compute(add=250)``."""
+        for kind in counts.keys() - self._run.kinds:
+            raise InputError(f"no machine prices '{kind}'. {suggest(kind, self._run.kinds)}")
+        work = work or Work(**{kind: amount(count) for kind, count in counts.items()})
+        return self._state.issue(Compute(label, work, urgent))
+
+    def sum(self, stack: Tensor) -> Compute:
+        """Adds up what an `all_to_all` or an `all_gather` has stacked."""
+        is_stack = stack.values is not None and stack.values.ndim == 3
+        total = stack._replace(values=stack.array.sum(0) if is_stack else stack.values, terms=1)
+        work = Work(add=stack.words * (stack.terms - 1)) if stack.terms > 1 else Work()
+        return self._state.issue(Compute("add", work), lambda _: total)
+
+    def overhead(self, name: str) -> Overhead:
+        """One of the fixed costs under the machine's `runtime`."""
+        if name not in _OVERHEADS:
+            raise InputError(f"the runtime has no cost '{name}'. {suggest(name, _OVERHEADS)}")
+        return self._state.issue(Overhead(name))
+
+    def serialise(self, words: float, label: str = "serialise") -> Overhead:
+        """Turning so many words into bytes, or back."""
+        return self._state.issue(Overhead(label, amount(words)))
+
+    def send(
+        self, to: int, words: Any, data: Any = None, tag: Hashable = 0, label: str = "message"
+    ) -> Send:
+        """A tensor, or a size and any data. Goes on after the call, while the message travels."""
+        if isinstance(words, Tensor):
+            words, data = words.words, words
+        self._state.check_size(label, amount(words), data)
+        hash(tag)
+        return self._state.issue(Send(label, self._peer(to), words, copied(data), tag))
+
+    def receive(self, source: int | None = None, tag: Hashable = 0) -> Receive:
+        """Gives the data of the next message from `source`, or of the first from any node."""
+        return self._receive(source, tag, lambda message: message[1])
+
+    def receive_any(self, tag: Hashable = 0) -> Receive:
+        """Gives the sender and the data of the first message to arrive."""
+        return self._receive(None, tag, None)
+
+    def start(self, operation: Step, overlap: bool = True) -> Step:
+        """Lets a collective or a message advance while the node goes on. Gives a handle for `wait`.
+
+        Without `overlap` it is done at once, so one program can compare both ways.
+        """
+        state = self._state
+        if not isinstance(operation, Collective | Send | Receive) or operation not in state.issued:
+            raise TypeError(
+                "start takes a new collective, send or receive, with no yield before it"
+            )
+        finish, _ = state.issued.pop(operation)
+        label = operation.label
+
+        def handle(end: Callable[[], Step]) -> Handle:
+            state.unwaited[made := Handle(end)] = label
+            return made
+
+        def done(answer: Any) -> Handle:
+            result = finish(answer) if finish else answer
+            return handle(lambda: state.ready("wait", result))
+
+        if not overlap or isinstance(operation, Send):
+            return state.issue(operation, done)
+        if isinstance(operation, Receive):  # buffers have no limit, so its message is never held up
+            return state.ready(label, handle(lambda: state.issue(operation, finish)))
+        start = Start(label, operation)
+        return state.issue(
+            start, lambda _: handle(lambda: state.issue(Wait("wait", start), finish))
+        )
+
+    def wait(self, handle: Handle) -> Step:
+        """Gives the result of what was started."""
+        if not isinstance(handle, Handle) or self._state.unwaited.pop(handle, None) is None:
+            raise TypeError("wait takes what `yield node.start(...)` gave, once")
+        return handle.end()
+
+    def mark(self, label: str) -> Mark:
+        """Tallies the time since this node's last mark, for a bundled scheme's own columns."""
+        return self._state.issue(Mark(label))
+
+    def _receive(self, source: int | None, tag: Hashable, finish: Any) -> Receive:
+        if self._state.is_vector:
+            raise Irregular
+        hash(tag)
+        sender = None if source is None else self._peer(source)
+        return self._state.issue(Receive("receive", sender, tag), finish)
+
+    def _peer(self, rank: int) -> int:
+        if self._state.is_vector:
+            raise Irregular
+        if rank not in range(self.p):
+            raise ValueError(f"there is no node {rank}: the ranks are 0 to {self.p - 1}")
+        return int(rank)
+
+
+@cache
+def _axes(names: tuple[str, ...]) -> Any:
+    return namedtuple("Axes", names)

@@ -1,0 +1,94 @@
+"""What a node's program yields, as plain data. A back end gives each its time.
+
+Sizes are in words. In a program that is run once for all the ranks, a count may be a vector.
+"""
+
+from collections.abc import Generator, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from paramsim.core.work import Work
+from paramsim.program.collectives.schedule import Blocks, Schedule
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Compute:
+    label: str
+    work: Work
+    urgent: bool = False  # it interrupts the node's other computations, as a call does
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Overhead:
+    """A cost of the machine's runtime: the fixed one of this name, or serialising some words."""
+
+    label: str
+    words: float | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Send:
+    label: str
+    to: int
+    words: float
+    data: Any
+    tag: Hashable
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Receive:
+    """Its answer is the sender and the data."""
+
+    label: str
+    source: int | None
+    tag: Hashable
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Collective:
+    label: str
+    schedule: Schedule
+    call: Hashable  # the same for all the members that take part in one call
+    blocks: Blocks  # what this member holds. The rounds change it in place
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Start:
+    """The collective advances while the program goes on."""
+
+    label: str
+    collective: Collective
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Wait:
+    label: str
+    start: Start
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Mark:
+    """The time since this rank's last mark is tallied under the label."""
+
+    label: str
+
+
+Operation: TypeAlias = Compute | Overhead | Send | Receive | Collective | Start | Wait | Mark
+Operations: TypeAlias = Generator[Operation, Any, Any]
+
+
+def collectives_in(operations: Iterable[object]) -> list[Collective]:
+    found = (each.collective if isinstance(each, Start) else each for each in operations)
+    return [each for each in found if isinstance(each, Collective)]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Routine:
+    """Several operations that a program yields as one. No back end sees it."""
+
+    label: str
+    steps: "Program"
+
+
+Step: TypeAlias = Operation | Routine
+Program: TypeAlias = Generator[Step, Any, Any]

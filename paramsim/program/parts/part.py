@@ -1,0 +1,197 @@
+"""Some neurons of one layer, held by one node."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from paramsim.core.shares import Share
+from paramsim.core.work import Count, Floats, Work
+from paramsim.errors import NotApplicable
+from paramsim.model.layer import Layer, Neurons, Pass
+from paramsim.model.neurons import STEP_LABELS
+from paramsim.program.operations import Compute
+from paramsim.program.state import State, amount
+from paramsim.program.tensor import Tensor
+
+
+class Weights:
+    """What a Part and a Tile share: a rectangle of a layer's weights, and their memory."""
+
+    def __init__(self, state: State, layer: Layer, inputs: Share, neurons: Share) -> None:
+        self._state, self._layer, self.layer = state, layer, layer.depth
+        self._inputs, self.share = inputs, neurons
+        self._own = layer._replace(inputs=inputs.size)  # type: ignore[arg-type]
+        self.parameters: Any = self._own.parameters(neurons.size)
+        state.stored = state.stored + state.run.network.optimiser.words * self.parameters
+        self._neurons: Neurons | None = None
+        if state.start:
+            if inputs.even or neurons.even:
+                raise NotApplicable(
+                    "numerics need whole neurons, and 'split: even' cuts them. Set "
+                    "scheme.split=whole."
+                )
+            self._neurons = state.start.neurons(layer.neuron, self._cut(state.start.weights))
+
+    @property
+    def arrays(self) -> Neurons:
+        """With numerics, the model's own object."""
+        assert self._neurons
+        return self._neurons
+
+    def error(self, y: Tensor) -> Tensor:
+        """From the last layer's outputs, the gradient that starts the backward pass."""
+        if self._layer.loss is None:
+            raise ValueError(f"layer {self.layer} is not the last, so it has no targets")
+        if y.values is None:
+            return y
+        targets = self._state.batch.targets[y.patterns.indices, self.share.indices]
+        return y._replace(values=self._layer.loss.gradient(y.values, targets))
+
+    def update(self) -> None:
+        """Apply the summed gradient. Step 4 has already paid for this."""
+        if self._neurons:
+            self._neurons.update()
+
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        yield self.arrays.weights, self._cut(expected)
+
+    def _cut(self, whole: list[Floats]) -> Floats:
+        return whole[self.layer][:, self.share.indices, self._inputs.indices]
+
+    def _enter(self, patterns: Count) -> None:
+        self._state.take(patterns * self._own.pattern_words(self.share.size))
+        self._state.cover(self.layer, "forward", patterns * self._inputs.size * self.share.size)
+
+    def _leave(self, patterns: Count) -> None:
+        self._state.release(patterns * self._own.pattern_words(self.share.size))
+        self._state.cover(self.layer, "backward", patterns * self._inputs.size * self.share.size)
+
+    def _timed(self, label: str, work: Work, result: Callable[[], Any]) -> Compute:
+        return self._state.issue(Compute(label, work), lambda _: result())
+
+
+class Part(Weights):
+    """Each step takes the time of its work, and with numerics also does it.
+
+    Girau's four steps take tensors and give them, and the part keeps what a later step needs.
+    `forward` and `backward` take bare arrays, which are None without numerics.
+    """
+
+    def __init__(self, state: State, layer: Layer, neurons: Share) -> None:
+        super().__init__(state, layer, Share.of(layer.inputs), neurons)
+        self.inputs: int = layer.inputs
+        self.neurons: Any = neurons.size
+        self._steps = layer.work(neurons.size)
+        self._passes: dict[object, tuple[Tensor, Pass | None]] = {}  # by the patterns in flight
+
+    @property
+    def weights(self) -> Any:
+        return self._neurons and self._neurons.weights
+
+    @weights.setter
+    def weights(self, values: Any) -> None:
+        if self._neurons:
+            self._neurons.weights = values
+
+    @property
+    def gradient(self) -> Any:
+        """Summed since the last update."""
+        if self._neurons and self._neurons.gradient is None:
+            self._neurons.gradient = np.zeros_like(self._neurons.weights)
+        return self._neurons and self._neurons.gradient
+
+    @gradient.setter
+    def gradient(self, values: Any) -> None:
+        if self._neurons:
+            self._neurons.gradient = values
+
+    def outputs(self, x: Tensor) -> Compute:
+        """Step 1: gives the outputs for the layer's inputs."""
+        if np.any(x.columns != self.inputs):
+            raise ValueError(f"layer {self.layer} has {self.inputs} inputs, not {x.columns}")
+
+        def result() -> Tensor:
+            self._enter(x.patterns.size)
+            kept = self._neurons.outputs(x.array) if self._neurons else None
+            self._passes[x.patterns.key] = x, kept
+            return Tensor(x.patterns, self.neurons, kept.y if kept else None, self.share)
+
+        return self._step(0, x, result)
+
+    def jacobians(self, y: Tensor | None = None) -> Compute:
+        """Step 2, for the patterns of `y`, or by default the last to go forward."""
+        x, kept = self._kept(y)
+
+        def result() -> None:
+            if kept:
+                self.arrays.jacobians(kept)
+
+        return self._step(1, x, result)
+
+    def input_gradient(self, dy: Tensor) -> Compute:
+        """Step 3: gives the gradient for the inputs, of which layer 0 has only the shape."""
+        x, kept = self._kept(dy)
+
+        def result() -> Tensor:
+            dx = self.arrays.input_gradient(kept, dy.array) if kept and self.layer else None
+            return x._replace(values=dx)
+
+        return self._step(2, dy, result)
+
+    def learn(self, dy: Tensor, update: bool = True) -> Compute:
+        """Step 4: adds to `gradient`, and applies that unless more is to come."""
+        _, kept = self._kept(dy)
+
+        def result() -> None:
+            del self._passes[dy.patterns.key]
+            self._leave(dy.patterns.size)
+            if kept:
+                self.arrays.parameter_gradient(kept, dy.array)
+            if update:
+                self.update()
+
+        return self._step(3, dy, result)
+
+    def forward(self, x: Any, patterns: int = 1) -> Compute:
+        """Step 1 on an array."""
+
+        def result() -> Any:
+            self._enter(patterns)
+            return self._neurons and self._neurons.outputs(x).y
+
+        self._check_rows("forward", x, amount(patterns))
+        return self._timed("forward", self._steps.outputs * patterns, result)
+
+    def backward(self, x: Any, y: Any, gradient: Any, patterns: int = 1) -> Compute:
+        """Steps 2 to 4: adds to `gradient`, and gives that for the inputs (None in layer 0)."""
+
+        def result() -> Any:
+            self._leave(patterns)
+            if not self._neurons:
+                return None
+            self._neurons.parameter_gradient(kept := Pass(x, y), gradient)
+            return self._neurons.input_gradient(kept, gradient) if self.layer else None
+
+        self._check_rows("backward", x, amount(patterns))
+        _, jacobians, input_gradient, update = self._steps
+        return self._timed("backward", (jacobians + input_gradient + update) * patterns, result)
+
+    def _step(self, step: int, tensor: Tensor, result: Callable[[], Any]) -> Compute:
+        return self._timed(STEP_LABELS[step], self._steps[step] * tensor.patterns.size, result)
+
+    def _kept(self, tensor: Tensor | None) -> tuple[Tensor, Pass | None]:
+        key = tensor.patterns.key if tensor else next(reversed(self._passes), None)
+        if key not in self._passes:
+            raise ValueError(f"these patterns are not in flight in layer {self.layer}")
+        if tensor and (tensor.terms > 1 or np.any(tensor.columns != self.neurons)):
+            raise ValueError(f"this is not a sum over just the {self.neurons} neurons of the part")
+        return self._passes[key]
+
+    def _check_rows(self, label: str, x: Any, patterns: int) -> None:
+        if isinstance(x, np.ndarray) and (rows := len(np.atleast_2d(x))) != patterns:
+            self._state.run.warnings.setdefault(
+                "patterns",
+                f"a {label} on node {self._state.rank} declares patterns={patterns} and is given "
+                f"{rows}. Its time is that of the patterns declared.",
+            )

@@ -1,0 +1,91 @@
+"""A whole copy of the network, held by one node."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from paramsim.core.shares import Share
+from paramsim.core.work import Floats, Work
+from paramsim.model.layer import Parameters
+from paramsim.model.network import FeedForward
+from paramsim.program.operations import Compute
+from paramsim.program.state import State
+from paramsim.program.tensor import Tensor
+
+
+class Replica:
+    """Its weights, and their gradient, are each one row of all the parameters."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._is_borrowed = state, False
+        self._network: FeedForward = state.run.network
+        self.parameters = self._network.parameters
+        state.stored = state.stored + self._network.words(0)
+        self._arrays: Parameters | None = None
+        if state.start:
+            self._arrays = state.start.parameters(_row(state.start.weights))
+
+    @property
+    def weights(self) -> Tensor:
+        return Tensor(Share.of(1), self.parameters, self._arrays.weights if self._arrays else None)
+
+    def borrow(self, weights: Tensor) -> None:
+        """Take another node's weights, which that node answers for."""
+        self._is_borrowed = True
+        if self._arrays:
+            self._arrays.weights = weights.array
+
+    def forward(self, x: Tensor, test: bool = False) -> Compute:
+        """Over some patterns. With `test`, it also finds their largest error."""
+        network, self._patterns = self._network, x.patterns
+        # One pattern at a time can go forward and back, unless a goal must be tested between.
+        in_flight = x.patterns.size if self._state.run.has_goal and not test else 1
+        self._words = network.words(in_flight) - network.words(0)
+
+        def result(_: None) -> None:
+            self._state.take(self._words)
+            if self._arrays:
+                self._values = network.forward(self._split(), x.array)
+
+        work = network.forward_work() + (Work(compare=network.ends[1]) if test else Work())
+        return self._state.issue(Compute("forward", work * x.patterns.size), result)
+
+    def backward(self) -> Compute:
+        """Gives the gradient, summed over the patterns of the last `forward`."""
+        network = self._network
+
+        def result(_: None) -> Tensor:
+            self._state.release(self._words)
+            if not self._arrays:
+                return self.weights
+            targets = self._state.batch.targets[self._patterns.indices]
+            dy = network.loss.gradient(self._values[-1], targets)
+            gradients = network.backward(self._split(), self._values, dy)
+            return self.weights._replace(values=_row(gradients))
+
+        work = network.backward_work() * self._patterns.size
+        return self._state.issue(Compute("backward", work), result)
+
+    def add(self, gradient: Tensor) -> None:
+        if self._arrays:
+            self._arrays.add(gradient.array)
+
+    def update(self) -> None:
+        """Apply what has been added. Each pattern has already paid for this."""
+        if self._arrays:
+            self._arrays.update()
+
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        if not self._is_borrowed:
+            yield self.weights.array, _row(expected)
+
+    def _split(self) -> list[Floats]:
+        first = self._state.start.weights
+        parts = np.split(
+            self.weights.array[0], np.cumsum([array.size for array in first[:-1]], dtype=int)
+        )
+        return [part.reshape(array.shape) for part, array in zip(parts, first, strict=True)]
+
+
+def _row(arrays: list[Floats]) -> Floats:
+    return np.concatenate([array.ravel() for array in arrays])[None]

@@ -1,0 +1,81 @@
+"""From a scheme's program to the operations that a back end performs, with its faults named."""
+
+from collections.abc import Callable
+from typing import Any
+
+from paramsim.core.work import Count
+from paramsim.errors import InputError, NotApplicable, RunFailed, line_of
+from paramsim.program.node import Node
+from paramsim.program.operations import Collective, Compute, Operations, Program, Routine, Send
+from paramsim.program.state import Irregular, State
+
+
+def operations(
+    program: Callable[[Node], Program], node: Node, file: str = "", slowdown: Count | None = None
+) -> Operations:
+    """One iteration of one node. `file` is a user's, and `slowdown` is a straggler's."""
+    state = node.internals
+    try:
+        yield from _flattened(program(node), state, slowdown)
+        if node.has_goal and not state.tested:
+            yield from _flattened(_test(node), state, slowdown)
+    except Irregular:
+        raise
+    except InputError as error:
+        if not file:
+            raise
+        raise NotApplicable(f"{line_of(error, file)}: {error}") from error
+    except Exception as error:
+        if not file or isinstance(error, MemoryError):
+            raise
+        where = f"{line_of(error, file)}: " + ("" if state.is_vector else f"on node {node.rank}, ")
+        fault = Irregular if state.is_vector else RunFailed
+        raise fault(f"{where}{type(error).__name__}: {error}") from error
+    who = "a node" if state.is_vector else f"node {node.rank}"
+    for step in state.issued:
+        name = "send" if isinstance(step, Send) else step.label
+        raise RunFailed(f"{file}: a '{name}' on {who} never ran. Put `yield` before it.")
+    for label in state.unwaited.values():
+        raise RunFailed(f"{file}: a '{label}' that {who} started needs a `yield node.wait(...)`.")
+
+
+def _test(node: Node) -> Program:
+    yield node.goal_met()
+
+
+def _flattened(steps: Program, state: State, slowdown: Count | None) -> Operations:
+    result: Any = None
+    issued = state.issued
+    while True:
+        try:
+            step = steps.send(result)
+        except StopIteration as end:
+            return end.value
+        try:
+            try:
+                finish, computations = issued.pop(step)
+            except (KeyError, TypeError):
+                raise TypeError("yield a new operation, such as node.send(...)") from None
+            if isinstance(step, Routine):
+                result = yield from _flattened(step.steps, state, slowdown)
+                continue
+            if isinstance(step, Compute):
+                state.computations += 1
+                if slowdown is not None and not step.urgent:
+                    step = Compute(step.label, step.work * slowdown)
+            elif computations < state.computations and isinstance(step, Collective | Send):
+                _warn_of_no_overlap(step, state)
+            answer = yield step
+            result = finish(answer) if finish else answer
+        except Exception as error:
+            steps.throw(error)  # so that the traceback has the program's line
+            raise
+
+
+def _warn_of_no_overlap(step: Collective | Send, state: State) -> None:
+    state.run.warnings.setdefault(
+        "overlap",
+        f"a {step.label} was made before a computation and yielded after it, so the two did not "
+        "overlap: nothing runs until it is yielded. Use `handle = yield node.start(...)`, and "
+        "then `yield node.wait(handle)`.",
+    )

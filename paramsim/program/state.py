@@ -1,0 +1,137 @@
+"""What the ranks of a run share, and what each keeps from one update to the next."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Ints
+from paramsim.program.collectives.algorithms import Algorithm
+from paramsim.program.collectives.schedule import Schedule
+from paramsim.program.operations import Program, Routine, Step
+from paramsim.program.tensor import words_in
+
+S = TypeVar("S", bound=Step)
+H = TypeVar("H", bound="Holding")
+
+
+class Holding(Protocol):
+    """Something that a node keeps of the network."""
+
+    def pairs(self, expected: list[Floats]) -> Iterable[tuple[Floats, Floats]]:
+        """Each of its arrays, beside the same part of the reference's."""
+
+
+class Irregular(Exception):
+    """A program that was run once for all the ranks needs each to go its own way."""
+
+
+@dataclass
+class Run:
+    p: int
+    workload: Any  # read only as far as the program needs it, so that the rest counts as ignored
+    options: Mapping[str, Any]
+    algorithm: Callable[[str, int], Algorithm]  # by its name, for a group of so many
+    kinds: Collection[str]  # of work
+    has_goal: bool = False
+    # Of the iteration in hand.
+    update: int = 0
+    phase: str = "update"
+    calls: dict[Hashable, Hashable] = field(default_factory=dict)  # what each collective is
+    # Found out from the programs.
+    varies: bool = False  # whether they asked for the update's index
+    warnings: dict[str, str] = field(default_factory=dict)  # the first of each kind
+    schedules: dict[Hashable, Schedule] = field(default_factory=dict)
+
+    @cached_property
+    def network(self) -> Any:
+        return self.workload.network
+
+
+class State:
+    """One rank's, or with a vector for the rank, every rank's at once."""
+
+    def __init__(self, run: Run, rank: int | None, start: Any = None) -> None:
+        """`start` is where learning starts, and is None without numerics."""
+        self.run, self._rank, self.start, self.is_vector = run, rank, start, rank is None
+        self.held: dict[Hashable, Any] = {}
+        self.stored: Count = 0  # words, for the whole run
+        self.peak: Count = 0  # the most words besides
+        self.begin(None)
+
+    @cached_property
+    def rank(self) -> int | Ints:
+        return np.arange(self.run.p) if self._rank is None else self._rank
+
+    def begin(self, batch: Any) -> None:
+        self.batch = batch
+        self.in_flight: Count = 0
+        self.issued: dict[Step, tuple[Callable[[Any], Any] | None, int]] = {}
+        self.computations = 0
+        self.unwaited: dict[object, str] = {}
+        self.calls = Counter[Hashable]()  # of each group
+        self.covered: dict[tuple[int, str], Count] = {}  # connections × patterns, by layer and pass
+        self.tested = False
+
+    def issue(self, step: S, finish: Callable[[Any], Any] | None = None) -> S:
+        """Notes a step, to be yielded once. `finish` makes its result from the back end's."""
+        self.issued[step] = finish, self.computations
+        return step
+
+    def routine(self, label: str, steps: Program) -> Routine:
+        return self.issue(Routine(label, steps))
+
+    def ready(self, label: str, result: Any) -> Routine:
+        """A step that takes no time."""
+
+        def nothing() -> Program:
+            yield from ()
+            return result
+
+        return self.routine(label, nothing())
+
+    def hold(self, key: Hashable, make: Callable[[], H]) -> H:
+        if key not in self.held:
+            self.held[key] = make()
+        holding: H = self.held[key]
+        return holding
+
+    def take(self, words: Count) -> None:
+        """Memory for the patterns in flight, or for a buffer."""
+        self.in_flight = self.in_flight + words
+        self.peak = (
+            np.maximum(self.peak, self.in_flight)
+            if self.is_vector
+            else max(self.peak, self.in_flight)
+        )
+
+    def release(self, words: Count) -> None:
+        self.in_flight = self.in_flight - words
+
+    def cover(self, layer: int, direction: str, terms: Count) -> None:
+        self.covered[layer, direction] = self.covered.get((layer, direction), 0) + terms
+
+    def own(self, counts: Count) -> Count:
+        """This rank's entry in a vector over the ranks."""
+        if self.is_vector or not isinstance(counts, np.ndarray):
+            return counts
+        return float(counts[self.rank])
+
+    def check_size(self, label: str, words: Count, data: Any) -> None:
+        if not self.is_vector and (found := words_in(data)) is not None and found != words:
+            self.run.warnings.setdefault(
+                "size",
+                f"a {label} on node {self.rank} declares {words:,.15g} words and carries "
+                f"{found:,.15g}. Its time is that of the words declared.",
+            )
+
+
+def amount(value: Any) -> Any:
+    """A size or a count from a program."""
+    is_vector = isinstance(value, np.ndarray)
+    if not (((value >= 0) & (value < np.inf)).all() if is_vector else 0 <= value < np.inf):
+        raise ValueError(f"a size or a count must be finite and at least 0, not {value}")
+    return value

@@ -1,0 +1,53 @@
+"""Values together with their shape, so that what they cost and what they hold cannot disagree."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paramsim.core.shares import Share
+from paramsim.core.work import Count, Floats
+
+
+class Tensor(NamedTuple):
+    """A row for each pattern. Without numerics there are no values, and the rest is the same."""
+
+    patterns: Share  # of the batch
+    columns: Count
+    values: Floats | None = None
+    share: Share | None = None  # how a layer is divided, if the columns are its neurons
+    terms: int = 1  # with several, the values are a stack of arrays that are yet to be summed
+    held: Count = 1  # 0 on a node that has only the shape, as after a reduce to another
+
+    @property
+    def words(self) -> Count:
+        return self.patterns.size * self.columns
+
+    @property
+    def array(self) -> Floats:
+        """The values, in a run with numerics."""
+        if self.values is None:
+            raise ValueError("this node does not hold that tensor's values")
+        return self.values
+
+
+def copied(data: Any) -> Any:
+    """As a real message is, so that its sender may go on changing its arrays."""
+    if data is None or isinstance(data, int | float | str):
+        return data
+    if isinstance(data, Tensor):
+        return data._replace(values=copied(data.values))
+    return data.copy() if isinstance(data, np.ndarray) and data.dtype != object else deepcopy(data)
+
+
+def words_in(data: Any) -> float | None:
+    """Of the arrays in a message. None if it has none, since other objects have no known size."""
+    if isinstance(data, Tensor):
+        return float(data.words)
+    if isinstance(data, np.ndarray):
+        return data.size
+    if not isinstance(data, list | tuple | Mapping):
+        return None
+    sizes = list(map(words_in, data.values() if isinstance(data, Mapping) else data))
+    return sum(size or 0 for size in sizes) if any(size is not None for size in sizes) else None

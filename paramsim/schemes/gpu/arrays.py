@@ -1,0 +1,63 @@
+"""The arrays of back-propagation on a device, and what each kernel and copy does to them."""
+
+from collections.abc import Iterator
+
+from paramsim.core.work import Floats
+from paramsim.model.data.patterns import Patterns
+from paramsim.model.layer import Pass
+from paramsim.model.reference import Training
+
+
+class Arrays:
+    """A kernel takes one `part` of the patterns on the device: a row of them, or with None, all."""
+
+    def __init__(self, training: Training) -> None:
+        self._loss, pairs = (
+            training.network.loss,
+            zip(training.network.layers, training.weights, strict=True),
+        )
+        self.layers = [training.neurons(layer.neuron, weights) for layer, weights in pairs]
+        self.part: int | None = None
+        self._passes: dict[tuple[int | None, int], Pass] = {}
+        self._gradients: dict[int, Floats] = {}  # for each layer's outputs
+        self.coming: Iterator[Patterns] = iter(())  # what the host has yet to copy
+
+    def send(self) -> None:
+        """Into the spare buffer, which no kernel reads."""
+        self._spare = next(self.coming)
+
+    def swap(self) -> None:
+        self.patterns = self._spare
+
+    def send_and_swap(self) -> None:
+        self.send()
+        self.swap()
+
+    def forward(self, layer: int) -> None:
+        x = self._passes[self.part, layer - 1].y if layer else self._own(self.patterns.inputs)
+        self._passes[self.part, layer] = self.layers[layer].outputs(x)
+
+    def deltas(self, layers: range) -> None:
+        for layer in reversed(layers):
+            if layer == len(self.layers) - 1:
+                y, targets = self._passes[self.part, layer].y, self._own(self.patterns.targets)
+                self._gradients[layer] = self._loss.gradient(y, targets)
+            else:
+                above = self._passes[self.part, layer + 1], self._gradients[layer + 1]
+                self._gradients[layer] = self.layers[layer + 1].input_gradient(*above)
+
+    def accumulate(self, layer: int) -> None:
+        self.layers[layer].parameter_gradient(
+            self._passes[self.part, layer], self._gradients[layer]
+        )
+
+    def apply(self, layers: range) -> None:
+        for layer in layers:
+            self.layers[layer].update()
+
+    def update(self, layer: int) -> None:
+        self.accumulate(layer)
+        self.layers[layer].update()
+
+    def _own(self, values: Floats) -> Floats:
+        return values if self.part is None else values[self.part : self.part + 1]

@@ -1,0 +1,45 @@
+"""The unsupervised models split by neuron: each node has a slice of the slab, and all patterns."""
+
+from functools import partial
+from typing import Any
+
+from paramsim.core.shares import Share
+from paramsim.core.work import Work
+from paramsim.model.unsupervised.phases import LearningRule, best_of, winners_among
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.program.parts.rows import Rows
+from paramsim.program.tensor import Tensor
+from paramsim.schemes.mimd.options import CollectiveOptions
+from paramsim.schemes.scheme import Scheme
+from paramsim.training.driver import train
+from paramsim.training.job import Job, Outcome
+from paramsim.training.nodes import NodeTrainer
+from paramsim.training.unsupervised import rule_of
+
+
+def program(node: Node, rule: LearningRule) -> Program:
+    world, k = node.world.using(node.options.get("collective", "auto")), node.k
+    own, rivals = world.share(rule.neurons), world.share(min(node.p, rule.neurons))
+    rows = Rows.of(node.internals, rule, own)
+    values = node.internals.batch._asdict() if node.internals.batch else {}
+    for phase in rule.phases():
+        work = phase.work + Work(compare=phase.result == "winner")
+        yield node.compute(phase.label, work * (k * own.size))
+        result = rows.carry_out(phase, values.get(phase.reads))
+        if phase.result == "states":
+            states = yield world.all_gather(Tensor(Share.of(k), own.size, result, own))
+            values["states"] = rows.answers = states.values
+        elif phase.result == "winner":
+            # Each node that has neurons offers its best: a score and a number.
+            best = None if result is None else best_of(result, own.indices)
+            offers = yield world.all_gather(Tensor(Share.of(2 * k), rivals.size, best, rivals))
+            yield node.compute("choose", compare=k * (rivals.total - 1))
+            values["winner"] = rows.answers = None if best is None else winners_among(offers.values)
+
+
+def run(job: Job[Any, Any, CollectiveOptions]) -> Outcome:
+    return train(job, NodeTrainer(job, partial(program, rule=rule_of(job)), regular=True))
+
+
+SCHEME = Scheme(run, CollectiveOptions, ("neuron",), lambda job: [{}] if job.p > 1 else [])

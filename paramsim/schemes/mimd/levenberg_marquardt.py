@@ -1,0 +1,33 @@
+"""Levenberg–Marquardt on one node."""
+
+from functools import partial
+from typing import Any
+
+from paramsim.model.levenberg_marquardt import Problem, Sequential
+from paramsim.program.node import Node
+from paramsim.program.operations import Program
+from paramsim.training.job import Job
+from paramsim.training.levenberg_marquardt import PHASES
+from paramsim.training.nodes import NodeTrainer
+
+
+def program(node: Node, problem: Problem) -> Program:
+    node.keep(problem.words() + max(problem.systems) ** 2)  # and the factors
+    works = {
+        "linearise": problem.normal_work(),
+        "solve": problem.solve_work(),
+        "evaluate": problem.forward_work(problem.patterns),
+        "validate": problem.forward_work(problem.validation_patterns),
+    }
+    for part in PHASES[node.internals.run.phase]:
+        yield node.compute(part, works[part])
+
+
+class OneNode(NodeTrainer):
+    phases = tuple(PHASES)
+
+    def __init__(self, job: Job[Any, Any, Any]) -> None:
+        super().__init__(job, partial(program, problem=job.workload.problem(job.seed)), True)
+
+    def learner(self, start: Problem) -> Any:
+        return Sequential(start)

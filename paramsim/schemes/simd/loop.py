@@ -1,0 +1,126 @@
+"""The loop that all the schemes share: load, forward, test, backward, apply."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from paramsim.core.shares import pieces
+from paramsim.core.work import Floats
+from paramsim.hardware.simd.array import Variable
+from paramsim.hardware.simd.instructions import Instruction
+from paramsim.model.data.patterns import Patterns
+from paramsim.schemes.simd.mapping import Mapping
+from paramsim.specs.workloads.backprop import Backprop
+
+
+class Round(NamedTuple):
+    """A pattern for each copy."""
+
+    inputs: Variable
+    targets: Variable
+    present: Variable | None  # masks the copies left without one, if k leaves any
+
+
+class Streams(NamedTuple):
+    """The instructions of one round, and of the end of a batch."""
+
+    load: list[Instruction]
+    forward: list[Instruction]
+    errors: list[Instruction]
+    test: list[Instruction]
+    backward: list[Instruction]
+    apply: list[Instruction]
+
+
+class Loop:
+    """With numerics on, this really learns, to a goal too."""
+
+    def __init__(self, mapping: Mapping, workload: Backprop, from_host: bool) -> None:
+        self.mapping, self.array, self._loss = mapping, mapping.array, workload.network.loss
+        self._from_host, self._rate = (
+            from_host,
+            workload.learning_rate if self.array.numerics else 1.0,
+        )
+        widths = mapping.widths
+        if not from_host:
+            self.array.reserve(pieces(workload.patterns * (widths[0] + widths[-1]), self.array.p))
+        if not self.array.numerics:
+            # The outputs and the errors of each level. A goal is tested before any round learns.
+            words = sum(mapping.neurons(level, None).passes for level in range(len(widths)))
+            self.array.reserve(2 * words * (mapping.rounds if workload.goal else 1))
+
+    def streams(self) -> Streams:
+        """Run one round without numerics."""
+        take = self.array.take
+        loaded, load = self._load(None), take()
+        values, forward = self.mapping.forward(loaded.inputs), take()
+        errors, subtract = self._errors(loaded, values), take()
+        _, test = self._largest(errors), take()
+        self._backward(values, errors)
+        backward = take()
+        self._apply()
+        return Streams(load, forward, subtract, test, backward, take())
+
+    def load(self, batch: Patterns) -> None:
+        copies, rows = self.mapping.copies, np.arange(len(batch.inputs))
+        self._rounds = [self._load(batch.take(rows[first:][:copies])) for first in rows[::copies]]
+
+    def check(self) -> float:
+        self._checked = []
+        for loaded in self._rounds:
+            values = self.mapping.forward(loaded.inputs)
+            self._checked.append((values, self._errors(loaded, values)))
+        self.array.take()  # priced already
+        return float(np.max([self._largest(errors) for _, errors in self._checked]))
+
+    def update(self) -> None:
+        for values, errors in self._checked:
+            self._backward(values, errors)
+        self._apply()
+
+    def learn(self, batch: Patterns, iteration: object) -> None:
+        self.load(batch)
+        self.check()
+        self.update()
+
+    def networks(self) -> list[list[Floats]]:
+        return [[matrix[None] for matrix in network] for network in self.mapping.networks()]
+
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        return (pair for copy in self.networks() for pair in zip(copy, expected, strict=True))
+
+    def _load(self, batch: Patterns | None) -> Round:
+        self.array.step("load")
+        mapping, last = self.mapping, len(self.mapping.widths) - 1
+        inputs = targets = ones = None
+        if batch is not None:
+            spare = (0, mapping.copies - len(batch.inputs)), (0, 0)
+            inputs, targets, ones = (
+                np.pad(v, spare) for v in (*batch, np.ones_like(batch.targets))
+            )
+        laid = mapping.neurons(0, inputs), mapping.neurons(last, targets)
+        present = mapping.neurons(last, ones) if mapping.k % mapping.copies else None
+        return Round(self._read(laid[0]), self._read(laid[1]), present)
+
+    def _read(self, variable: Variable) -> Variable:
+        if self._from_host:
+            return self.array.from_host(variable.shape, variable.values, variable.serial)
+        return self.array.apply(np.asarray, variable, merge=1)
+
+    def _errors(self, loaded: Round, values: list[tuple[Variable, Variable]]) -> Variable:
+        self.array.step("errors")
+        errors = self.array.apply(self._loss.gradient, values[-1][0], loaded.targets, add=1)
+        return errors if loaded.present is None else self.array.merge(errors, 0.0, loaded.present)
+
+    def _largest(self, errors: Variable) -> float:
+        self.array.step("test")
+        return self.array.maximum(self.array.apply(np.abs, errors, merge=1))
+
+    def _backward(self, values: list[tuple[Variable, Variable]], errors: Variable) -> None:
+        self.array.step("errors")
+        self.mapping.backward(values, errors * -self._rate)
+
+    def _apply(self) -> None:
+        self.array.step("apply")
+        self.mapping.apply()

@@ -1,0 +1,138 @@
+"""The unsupervised models as matrix-vector: a weight on each element, a neuron along each row."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from paramsim.backends.array import operation_columns, play
+from paramsim.core.shares import pieces
+from paramsim.core.usage import Usage
+from paramsim.core.work import Floats
+from paramsim.errors import OutOfMemory
+from paramsim.hardware.simd.array import Array, Variable
+from paramsim.model.unsupervised.competition import Competition, KohonenMap
+from paramsim.model.unsupervised.hopfield import HopfieldNetwork, spins
+from paramsim.model.unsupervised.phases import Batch
+from paramsim.schemes.scheme import Scheme
+from paramsim.schemes.simd.mapping import ArrayOptions
+from paramsim.specs.machines.simd import SimdMachine
+from paramsim.specs.workloads.unsupervised import Unsupervised
+from paramsim.training.driver import train
+from paramsim.training.job import Cell, Job
+from paramsim.training.shortage import shortage
+from paramsim.training.trainer import Course, Iteration, Trainer
+from paramsim.training.unsupervised import rule_of
+
+ArrayJob: TypeAlias = Job[SimdMachine, Unsupervised, ArrayOptions]
+
+
+class WeightMatrix:
+    """A model on the array. Without numerics there is no batch, and there are no answers."""
+
+    def __init__(self, array: Array, job: ArrayJob, first: Floats | None = None) -> None:
+        self._array, self._model, self._k = array, rule_of(job), job.workload.k
+        self._from_host = job.options.inputs == "host"
+        self.weights = array.variable((self._model.neurons, self._model.inputs), first)
+        self.answers: list[Floats | None] = []
+        # The weights, and as much again for a batch's changes or the diagonal's mask.
+        array.reserve(2 * self.weights.passes)
+        if not self._from_host:
+            array.reserve(pieces(job.workload.patterns * self._model.inputs, array.p))
+
+    def learn(self, batch: Batch | None = None, iteration: object = None) -> None:
+        self._array.take()  # priced already
+        self.answers = []
+        if isinstance(self._model, HopfieldNetwork):
+            self._store(batch and batch.inputs)
+            self._recall(self._model, batch and batch.cues)
+        else:
+            assert isinstance(self._model, Competition)
+            self._compete(self._model, batch and batch.inputs, batch.update if batch else 0)
+
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        return zip((np.asarray(self.weights.values), np.array(self.answers)), expected, strict=True)
+
+    def _vector(self, patterns: Floats | None, row: int) -> Variable:
+        array, shape = self._array, (self._model.inputs,)
+        values = None if patterns is None else patterns[row]
+        if self._from_host:
+            return array.from_host(shape, values)
+        return array.apply(np.asarray, array.variable(shape, values), merge=1)
+
+    def _store(self, patterns: Floats | None) -> None:
+        array, n = self._array, self._model.neurons
+        array.step("store")
+        for i in array.loop(self._k):
+            x = self._vector(patterns, i)
+            across, down = array.broadcast_rows(x, n), array.broadcast_columns(x, n)
+            self.weights = array.multiply_add(self.weights, across, down)
+        self.weights = array.merge(0.0, self.weights, array.view(lambda: np.eye(n), (n, n)))
+
+    def _recall(self, model: HopfieldNetwork, cues: Floats | None) -> None:
+        array = self._array
+        array.step("relax")
+        for i in array.loop(self._k):
+            states = self._vector(cues, i)
+            for _ in array.loop(model.sweeps):
+                sums = array.row_sums(self.weights, array.broadcast_columns(states, model.neurons))
+                states = array.apply(spins, sums, compare=1, merge=1)
+            self.answers.append(states.values)
+
+    def _compete(self, model: Competition, patterns: Floats | None, update: int) -> None:
+        array, k = self._array, self._k
+        change = array.variable(self.weights.shape)
+        for i in array.loop(k):
+            array.step("match")
+            x = array.broadcast_columns(self._vector(patterns, i), model.neurons)
+            offsets = x - self.weights
+            if isinstance(model, KohonenMap):
+                merits = 0.0 - array.row_sums(offsets, offsets)
+            else:
+                merits = array.row_sums(x, self.weights)
+            winner = self._first_largest(merits)
+            self.answers.append(winner)
+            array.step("adapt")
+            gains = array.broadcast_rows(self._gains(model, merits, winner, update), model.inputs)
+            # A lone pattern changes the weights in place.
+            change = array.multiply_add(change if k > 1 else self.weights, gains, offsets)
+        self.weights = self.weights + change if k > 1 else change
+
+    def _first_largest(self, merits: Variable) -> Floats:
+        """One sweep of the array finds the largest, and a second the first element that has it."""
+        best = self._array.apply(np.equal, merits, self._array.maximum(merits), compare=1)
+        self._array.maximum(best)
+        return np.array([0.0 if best.values is None else np.argmax(best.values)], dtype=np.float64)
+
+    def _gains(self, model: Competition, merits: Variable, winner: Floats, update: int) -> Variable:
+        def gains(_: Floats) -> Floats:
+            shares = model.gains(np.arange(model.neurons), winner, update)
+            return shares * (model.learning_rate / self._k)
+
+        if isinstance(model, KohonenMap):
+            return self._array.apply(gains, merits, add=2, multiply_add=2, exp=1, multiply=1)
+        return self._array.apply(gains, merits, compare=1, merge=1)
+
+
+class OnArray(Trainer):
+    def __init__(self, job: ArrayJob) -> None:
+        self._job, array = job, Array(job.machine, job.p)
+        WeightMatrix(array, job).learn()
+        self._stream, self._bytes = array.take(), array.memory
+        if array.memory > (room := job.machine.element.memory):
+            raise OutOfMemory(
+                f"an element {shortage(array.memory, room)}. Use more elements, fewer neurons, or "
+                "scheme.inputs=host for a large training set."
+            )
+
+    def time(self, iteration: Iteration) -> Usage:
+        return play(self._stream, self._job.record)
+
+    def learner(self, start: Floats) -> WeightMatrix:
+        return WeightMatrix(Array(self._job.machine, self._job.p, numerics=True), self._job, start)
+
+    def fields(self, usage: Usage, course: Course) -> dict[str, Cell]:
+        return {"element_bytes": self._bytes, **operation_columns(usage)}
+
+
+SCHEME = Scheme(lambda job: train(job, OnArray(job)), ArrayOptions, ("connection", "neuron"))

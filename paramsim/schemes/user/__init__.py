@@ -1,1 +1,0 @@
-"""Users' own schemes: the interface that they are written against, and how they load."""

@@ -1,0 +1,101 @@
+"""A kind of neuron, by its name or from a user's Python file."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic_core import core_schema
+
+from paramsim.errors import InputError, line_of
+from paramsim.model.neurons import NEURONS, Neuron, WeightedSum
+from paramsim.specs.code import Code, from_file
+from paramsim.specs.reading.document import Document
+from paramsim.specs.reading.fields import OneOf
+
+_KINDS = ("add", "multiply", "divide", "exp", "compare")  # which every kind of machine prices
+
+
+class NeuronFile(str):
+    """A file's name that carries its text, so that a run needs no file and an edit shows."""
+
+    code: Code
+
+    def __repr__(self) -> str:
+        return repr(self.code)
+
+
+class NeuronOf(OneOf):
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return core_schema.no_info_wrap_validator_function(
+            lambda value, by_name: value if isinstance(value, NeuronFile) else by_name(value),
+            super().__get_pydantic_core_schema__(source, handler),
+        )
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> Any:
+        return {
+            "anyOf": [{"enum": list(self.names)}, {"pattern": r"\.[pP][yY]\s*$", "type": "string"}]
+        }
+
+
+def with_neuron_files(document: Document, allowed: bool) -> Document:
+    """Each `neuron: FILE.py` read, and seen to work."""
+    slabs = document.data.get("slabs")
+    sections = {(): document.data} | {
+        ("slabs", index): slab
+        for index, slab in enumerate(slabs if isinstance(slabs, list) else ())
+    }
+    for at, section in sections.items():
+        name = section.get("neuron") if isinstance(section, dict) else None
+        if isinstance(name, str) and name.strip().lower().endswith(".py"):
+            file, place = NeuronFile(name.strip()), document.place(*at, "neuron")
+            file.code = from_file(file, place, allowed, "neuron")
+            neuron_named(file)
+            document = document.with_value((*map(str, at), "neuron"), file, place)
+    return document
+
+
+def neuron_named(name: str) -> Neuron:
+    return _loaded(name.code) if isinstance(name, NeuronFile) else NEURONS[name]
+
+
+@cache
+def _loaded(code: Code) -> Neuron:
+    found: dict[str, Any] = {"__name__": code.name, "__file__": code.origin}
+    sums, step = np.linspace(-3.1, 3.3, 12).reshape(3, 4), 1e-6
+    try:
+        exec(compile(code.source or "", code.origin, "exec"), found)
+        if not all(callable(found.get(name)) for name in ("activate", "slope")):
+            raise InputError("a neuron needs 'def activate(sums):' and 'def slope(sums):'.")
+        differences = (found["activate"](sums + step) - found["activate"](sums - step)) / (2 * step)
+        if not np.allclose(found["slope"](sums), differences, atol=1e-5):
+            raise InputError("slope is not the derivative of activate. Mend one of them.")
+    except SyntaxError as error:
+        raise InputError(f"{code.origin}:{error.lineno}: {error.msg}. Mend the Python.") from None
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"{line_of(error, code.origin)}: {cause}") from error
+    there, back = (_counts(found, name, code) for name in ("OPERATIONS", "SLOPE_OPERATIONS"))
+
+    class Own(WeightedSum):
+        name, reads_sums = code.name, True
+        operations = {kind: there.get(kind, 0) + back.get(kind, 0) for kind in there | back}
+        array_operations = there, back | {"multiply": back.get("multiply", 0) + 1}
+        activate = staticmethod(found["activate"])
+
+        def slope(self, y: Any, sums: Any) -> Any:
+            return found["slope"](sums)
+
+    return Own()
+
+
+def _counts(found: dict[str, Any], name: str, code: Code) -> dict[str, int]:
+    counts = found.get(name)
+    if not isinstance(counts, Mapping) or not all(
+        kind in _KINDS and isinstance(count, int) and count >= 0 for kind, count in counts.items()
+    ):
+        raise InputError(
+            f"{code.origin}: {name}: give what one neuron takes of {', '.join(_KINDS)}, "
+            'such as {"exp": 1, "add": 1}.'
+        )
+    return dict(counts)

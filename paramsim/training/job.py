@@ -1,0 +1,45 @@
+"""What a scheme is given, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeAlias, TypeVar
+
+from paramsim.core.usage import Usage
+from paramsim.core.work import Work
+from paramsim.specs.machines.machine import Machine
+from paramsim.specs.machines.mimd import MimdMachine
+from paramsim.specs.reading.fields import Spec
+from paramsim.specs.workloads.workload import Workload
+
+M = TypeVar("M", bound=Machine, covariant=True)
+W = TypeVar("W", bound=Workload, covariant=True)
+Opt = TypeVar("Opt", bound=Spec, covariant=True)
+
+Cell: TypeAlias = str | int | float | bool | None
+
+
+@dataclass(frozen=True)
+class Job(Generic[M, W, Opt]):
+    machine: M
+    workload: W
+    options: Opt
+    p: int
+    seed: int = 0
+    numerics: bool = False
+    engine: str = "auto"
+    record: bool = False  # keep a timeline, the critical path and the links' load
+    baseline: MimdMachine | None = None  # of the speedup, and an accelerator's host
+
+
+@dataclass(frozen=True)
+class Outcome:
+    usage: Usage
+    work: Work | None  # what a sequential run would do for the same result
+    updates: int
+    patterns: int  # presented in all those updates
+    k: int | None = None  # the batch really used, which a scheme may have to raise
+    status: str = "ok"  # or "out-of-memory" or "failed", for a run that still has a time
+    reason: str = ""
+    max_weight_error: float | None = None
+    fields: Mapping[str, Cell] = field(default_factory=dict)  # the scheme's own result columns
+    warning: str = ""

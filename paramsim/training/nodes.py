@@ -1,0 +1,206 @@
+"""A scheme's program on the nodes of a MIMD machine."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from paramsim.backends.budget import require_room
+from paramsim.backends.engines import run_regular
+from paramsim.backends.lockstep import NotLockstep
+from paramsim.core.usage import Usage
+from paramsim.core.work import Floats
+from paramsim.errors import NotApplicable
+from paramsim.hardware.mimd.multicomputer import Multicomputer
+from paramsim.program.node import Node
+from paramsim.program.operations import Compute, Mark, Overhead, Program
+from paramsim.program.runner import operations
+from paramsim.program.state import Irregular, Run, State
+from paramsim.specs.machines.machine import Costs
+from paramsim.specs.machines.mimd import MimdMachine
+from paramsim.specs.watching import as_dict
+from paramsim.training.job import Cell, Job
+from paramsim.training.limits import require_memory, require_patience
+from paramsim.training.shortage import how_much_smaller, shortage
+from paramsim.training.trainer import Course, Iteration, Trainer
+
+
+class Rank(NamedTuple):
+    """Where a rank runs, for a scheme that has other than one on each node."""
+
+    node: int
+    name: str = ""
+
+
+class NodeTrainer(Trainer):
+    """A `regular` program never branches on its rank, so it is run once, for all ranks together.
+
+    Any other, and any with numerics, is run by each rank on the events engine.
+    """
+
+    def __init__(
+        self,
+        job: Job[MimdMachine, Any, Any],
+        program: Callable[[Node], Program],
+        regular: bool = False,
+        file: str = "",
+    ) -> None:
+        """`file` is where a user's program comes from."""
+        self.job, self.machine = job, Multicomputer(job.machine, job.p)
+        self._regular, self._file = regular, file
+        self._ranks: Sequence[Rank] = ()
+        self._operations = partial(operations, program, file=file)
+        options, kinds = as_dict(job.options), Costs.model_fields.keys()
+        self._run = Run(job.p, job.workload, options, self.machine.algorithm, kinds)
+        self._nodes: list[Node] = []
+        self._steady: dict[str, Usage] = {}
+        self.columns: dict[str, Cell] = {}
+        self.fix = ""  # for a run that does not fit, if more nodes would not help
+
+    def place(self, ranks: Sequence[Rank]) -> None:
+        self._ranks, self._run.p = ranks, len(ranks)
+
+    def pursue(self, *arguments: Any) -> Any:
+        self._run.has_goal = True
+        return super().pursue(*arguments)
+
+    def time(self, iteration: Iteration) -> Usage:
+        if iteration.number or iteration.slowdowns is not None:
+            return self._timed(iteration)
+        if iteration.phase not in self._steady:
+            self._steady[iteration.phase] = usage = self._timed(iteration)
+            self.varies = self._run.varies
+            if self._file and iteration.phase == "update" and not self.varies:
+                self._audit(usage)
+        return self._steady[iteration.phase]
+
+    def words(self) -> Floats:
+        """The most that each node has held: its parts, their patterns in flight, and buffers."""
+        held = [node.internals.stored + node.internals.peak for node in self._nodes]
+        if self._ranks:
+            return np.bincount([rank.node for rank in self._ranks], np.array(held)).astype(
+                np.float64
+            )
+        return np.asarray(held[0] if self._regular else held, dtype=np.float64)
+
+    def shortage(self) -> str:
+        node = self.job.machine.node
+        needed, room = float(self.words().max()) * node.word, node.memory
+        if needed <= room:
+            return ""
+        smaller = how_much_smaller(needed, room)
+        fix = self.fix or f"Divide the network itself among more nodes, or make it {smaller}."
+        return f"a node {shortage(needed, room)}. {fix}"
+
+    def require_reach(self, updates: int, values: float) -> None:
+        words = self.words()
+        require_memory(values + float(words.mean()) * max(words.size, self.job.p))
+        require_patience(updates, self._run.p)
+
+    def learner(self, start: Any) -> "Nodes":
+        return Nodes(self, [Node(State(self._run, rank, start)) for rank in range(self._run.p)])
+
+    def fields(self, usage: Usage, course: Course) -> dict[str, Cell]:
+        return self.columns
+
+    def warnings(self) -> list[str]:
+        return list(self._run.warnings.values())
+
+    def perform(self, nodes: Sequence[Node], iteration: Iteration, batch: Any = None) -> Usage:
+        """Each rank runs the program."""
+        from paramsim.backends.events.execution import Placed, run  # and with it SimPy
+
+        self._begin(nodes, iteration, batch)
+        ranks, placed = self._ranks or map(Rank, range(len(nodes))), []
+        for node, (where, name) in zip(nodes, ranks, strict=True):
+            slow = iteration.slowdowns
+            slowdown = float(slow[where]) if slow is not None and where < len(slow) else None
+            placed.append(Placed(where, self._operations(node, slowdown=slowdown), name))
+        return run(self.machine, placed, self.job.record and batch is None)
+
+    def _timed(self, iteration: Iteration) -> Usage:
+        if self._regular:
+            self._nodes = [Node(State(self._run, None))] if not self._nodes else self._nodes
+            self._begin(self._nodes, iteration, None)
+            try:
+                listed = list(self._operations(self._nodes[0], slowdown=iteration.slowdowns))
+                if any(isinstance(op, Overhead | Mark) or _is_urgent(op) for op in listed):
+                    raise Irregular
+            except Irregular as cause:
+                self._regular, self._nodes = False, []
+                if str(cause):
+                    self._run.warnings["regular"] = (
+                        f"the scheme is not REGULAR: it cannot run for all ranks at once ({cause})."
+                    )
+            else:
+                return run_regular(self.machine, listed, self.job.engine, self.job.record)
+        if self.job.engine == "lockstep":
+            raise NotLockstep("the nodes do not all take the same steps, with collectives alone")
+        require_room(self._run.p)
+        self._nodes = self._nodes or [Node(State(self._run, rank)) for rank in range(self._run.p)]
+        return self.perform(self._nodes, iteration)
+
+    def _begin(self, nodes: Sequence[Node], iteration: Iteration, batch: Any) -> None:
+        self._run.phase, self._run.update = iteration[:2]
+        self._run.calls.clear()
+        for node in nodes:
+            node.internals.begin(batch)
+
+    def _audit(self, usage: Usage) -> None:
+        """A speedup means nothing if a user's program leaves work out."""
+        if not (usage.messages or any(node.internals.computations for node in self._nodes)):
+            self._run.warnings["work"] = "the scheme does nothing: it computes and sends nothing."
+        covered: dict[tuple[int, str], float] = {}
+        for state in (node.internals for node in self._nodes):
+            for key, terms in state.covered.items():
+                ranks = self._run.p if state.is_vector else 1
+                covered[key] = covered.get(key, 0) + np.broadcast_to(terms, ranks).sum()
+        for layer in self._run.network.layers if covered else ():
+            for direction in ("forward", "backward"):
+                whole = layer.inputs * layer.neurons * self.job.workload.k
+                if (done := covered.get((layer.depth, direction), 0) / whole) < 1 - 1e-9:
+                    self._run.warnings.setdefault(
+                        "work",
+                        f"the nodes do {done:.1%} of layer {layer.depth}'s {direction} work for a "
+                        "batch of k, so the speedup is too high. Check the patterns that each "
+                        "step is given.",
+                    )
+
+
+class Nodes(NamedTuple):
+    """The ranks with their arrays."""
+
+    trainer: NodeTrainer
+    nodes: list[Node]
+
+    def learn(self, batch: Any, iteration: Iteration) -> Usage:
+        return self.trainer.perform(self.nodes, iteration, batch)
+
+    def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        held = [holding for node in self.nodes for holding in node.internals.held.values()]
+        _require_every_weight(held, expected)
+        return (pair for holding in held for pair in holding.pairs(expected))
+
+
+def _require_every_weight(held: list[Any], expected: list[Floats]) -> None:
+    """Else the check would pass over what nobody trains."""
+    ends = np.cumsum([0, *(array.size for array in expected)])
+    places = [
+        np.arange(a, a + x.size).reshape(x.shape) for a, x in zip(ends, expected, strict=False)
+    ]
+    seen = np.zeros(ends[-1], dtype=bool)
+    for holding in held:
+        for _, own in holding.pairs(places):
+            seen[own] = True
+    if not seen.all():
+        layer = int(np.searchsorted(ends, first := seen.argmin(), side="right")) - 1
+        neuron = np.unravel_index(first - ends[layer], expected[layer].shape)[-2]
+        raise NotApplicable(
+            f"the numerics cannot be checked: no node holds neuron {neuron} of layer {layer}. "
+            "Call node.hold for it, or run without numerics."
+        )
+
+
+def _is_urgent(operation: object) -> bool:
+    return isinstance(operation, Compute) and operation.urgent

@@ -1,0 +1,89 @@
+"""The two sides that the driver joins: a scheme on its machine, and a workload's course."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+from paramsim.core.usage import Usage
+from paramsim.core.work import Floats, Work
+from paramsim.model import goal as goals
+from paramsim.model.reference import Start
+from paramsim.training.job import Cell
+from paramsim.training.limits import require_memory, require_patience
+
+
+class Iteration(NamedTuple):
+    phase: str  # such as "update", or "check" for a try that meets the goal
+    number: int = 0
+    slowdowns: Floats | None = None  # of each node's computations
+
+
+class Learner(Protocol):
+    """The scheme's own arrays, in a run with numerics."""
+
+    def learn(self, batch: Any, iteration: Iteration) -> Usage | None:
+        """One update. It may answer with the time that this really took."""
+
+    def pairs(self, expected: list[Floats]) -> Iterable[tuple[Floats, Floats]]:
+        """Each of its arrays, beside the same part of the reference's."""
+
+
+class Trainer(ABC):
+    """A scheme laid on its machine."""
+
+    phases: tuple[str, ...] = ("update", "check")  # those of a course that take it any time
+    k: int | None = None  # the batch, if the scheme must raise it
+    varies = False  # whether its updates differ. This is known once the first has been timed
+
+    @abstractmethod
+    def time(self, iteration: Iteration) -> Usage:
+        """Without numerics, and starting with the whole machine ready."""
+
+    @abstractmethod
+    def learner(self, start: Any) -> Any:
+        """A Learner, or for Levenberg–Marquardt, that method's own kind."""
+
+    def require_reach(self, updates: int, values: float) -> None:
+        """Refuse numerics that would take too long, or too much memory beside so many values."""
+        require_memory(values)
+        require_patience(updates, 1)
+
+    def shortage(self) -> str:
+        """Why it does not fit in the machine's memory, if it does not."""
+        return ""
+
+    def pursue(self, start: Start[Any], goal: goals.Goal, k: int) -> goals.Progress:
+        """The course of learning to a goal. As a rule it is the reference's."""
+        return goals.learn(start, goal, k, False).progress
+
+    def fields(self, usage: Usage, course: "Course") -> dict[str, Cell]:
+        """The scheme's own result columns."""
+        return {}
+
+    def warnings(self) -> list[str]:
+        return []
+
+
+class Verdict(NamedTuple):
+    """Of real training."""
+
+    error: float  # the largest difference from sequential training
+    change: float  # the furthest that any of its weights moved
+    usage: Usage | None = None  # of all the updates, if the learner timed them
+    failure: str = ""
+
+
+class Course(ABC):
+    """What a workload asks of any scheme."""
+
+    phases: dict[str, int]  # how many iterations of each
+    work: Work  # of one processor that does the same
+    k: int
+    updates: int
+    patterns: int  # presented in all the updates
+    fields: dict[str, Cell]
+    failure = ""
+
+    @abstractmethod
+    def verify(self, trainer: Trainer, updates: Iterator[Iteration]) -> Verdict:
+        """Really train, by the scheme and by the reference."""

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from paramsim.model.network import Network
+from paramsim.model.neurons import NEURONS
+
+
+def gradients(network, weights, x, targets):
+    values = network.forward(weights, x)
+    return network.backward(weights, values, network.loss.gradient(values[-1], targets))
+
+
+@pytest.mark.parametrize("widths", [(3, 2), (2, 4, 3), (1, 3, 1, 2)])
+@pytest.mark.parametrize("kind", NEURONS)
+def test_gradients_match_finite_differences(kind, widths):
+    rng, network = np.random.default_rng(1), Network(NEURONS[kind], widths)
+    weights = network.initial(rng, 0.5)
+    x, targets = rng.random((3, widths[0])), rng.random((3, widths[-1]))
+
+    def error():
+        return ((network.forward(weights, x)[-1] - targets) ** 2).sum() / 2
+
+    for layer, gradient in zip(weights, gradients(network, weights, x, targets), strict=True):
+        assert np.abs(gradient).max() > 1e-5
+        for index in np.ndindex(layer.shape):
+            layer[index] += 1e-6
+            above = error()
+            layer[index] -= 2e-6
+            below = error()
+            layer[index] += 1e-6
+            assert gradient[index] == pytest.approx((above - below) / 2e-6, abs=1e-8)
+
+
+def test_a_wavelet_neuron_is_the_papers_product():
+    parameters = np.array([[[2.0, 1.0]], [[0.25, -1.0]]])
+    u = np.array([2 * (0.5 - 0.25), 1 * (0.0 + 1.0)])
+    output = NEURONS["wavelet"].outputs(parameters, np.array([[0.5, 0.0]]))
+    assert output.item() == pytest.approx(np.prod(-u * np.exp(-(u**2) / 2)))
+
+
+def test_wide_wavelet_layers_underflow_to_zero_and_not_to_nan():
+    rng, network = np.random.default_rng(0), Network(NEURONS["wavelet"], (2000, 2))
+    (gradient,) = gradients(
+        network, network.initial(rng, 0.3), rng.random((1, 2000)), np.ones((1, 2))
+    )
+    assert not gradient.any()
+
+
+def test_operation_counts_by_hand():
+    counts = Network(NEURONS["sigmoid"], (5, 4, 3)).work().counts
+    assert counts == {"dot": 20 + 12 + 12, "update": 32, "exp": 7, "add": 3}
