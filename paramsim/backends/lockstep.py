@@ -21,6 +21,7 @@ from paramsim.program.collectives.schedule import Round, Schedule
 from paramsim.program.operations import Compute, Operation, Start, Wait, collectives_in
 
 Ticks: TypeAlias = int | Ints  # one value where all share it, which is usual and saves most work
+_FEW = 64  # values, for which Python is quicker than a call of NumPy
 
 
 class NotLockstep(NotApplicable):
@@ -82,7 +83,7 @@ class _Clocks:
     def _later(self, clock: Ints, delay: Ticks) -> Ints:
         if isinstance(delay, int) and not delay:
             return clock
-        self._latest += delay if isinstance(delay, int) else int(delay.max(initial=0))
+        self._latest += delay if isinstance(delay, int) else _most(delay)
         return clock + delay if self._latest <= LAST_TICK else later(clock, delay)
 
     def _priced(self, work: Work, ranks: int) -> Ticks:
@@ -142,8 +143,14 @@ class _Clocks:
         return self._later(start, duration)
 
 
+def _most(ticks: Ints) -> int:
+    return max(ticks.tolist(), default=0) if len(ticks) < _FEW else int(ticks.max())
+
+
 def _shared(values: Floats) -> Count:
-    return float(values[0]) if values.size and (values == values[0]).all() else values
+    if len(values) < _FEW:
+        return distinct.pop() if len(distinct := set(values.tolist())) == 1 else values
+    return float(values[0]) if (values == values[0]).all() else values
 
 
 def _sum(first: Ticks, second: Ticks) -> Ticks:

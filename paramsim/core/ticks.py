@@ -66,7 +66,9 @@ def later(clock: Ints, delay: Ints | int) -> Ints:
 
 def exact_sum(values: Ints) -> int:
     """The sum as a Python integer, which a million clocks cannot overflow."""
-    if not values.size or int(values.max()) * values.size <= LAST_TICK:
+    if values.size < 64:
+        return sum(values.tolist())
+    if int(values.max()) * values.size <= LAST_TICK:
         return int(values.sum())
     return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())
 

@@ -18,10 +18,15 @@ class Prices:
         return round(float(self._total(work)))
 
     def each(self, work: Work, ranks: int) -> Ints:
-        return rounded(np.zeros(ranks) + self._total(work))
+        return rounded(
+            total if isinstance(total := self._total(work), np.ndarray) else np.full(ranks, total)
+        )
 
     def _total(self, work: Work) -> Count:
-        return sum(self._price(kind) * count for kind, count in work.counts.items())
+        total: Count = 0
+        for kind, count in work.counts.items():
+            total = total + (self._ticks.get(kind) or self._price(kind)) * count
+        return total
 
     def _price(self, kind: str) -> float:
         """Read on first use, so that a cost which the run never pays is known to be ignored."""

@@ -193,8 +193,10 @@ class Group:
         """The size of each member's block, or of them all."""
         if isinstance(sizes, Divided):
             rows, columns = (self._by_group(count, groups) for count in sizes[:2])
-            rows, columns = (n[:, None] if np.ndim(n) else n for n in (rows, columns))
-            if sizes.even or not np.any(columns % self.p):
+            rows, columns = (
+                n[:, None] if isinstance(n, np.ndarray) else n for n in (rows, columns)
+            )
+            if sizes.even or not (isinstance(columns, np.ndarray) or columns % self.p):
                 return rows * (columns / self.p)
             return rows * shares(columns, self.p)
         if isinstance(sizes, np.ndarray) and self._state.is_vector:

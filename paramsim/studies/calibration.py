@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,11 @@ from paramsim.specs.measurements import Measurement, read_measurements
 from paramsim.specs.published import UNITS, read_published
 from paramsim.specs.reading import units
 from paramsim.specs.reading.document import Place
-from paramsim.specs.settings import Loaded, Loader, Setting, Settings, distinct
+from paramsim.specs.settings import Loaded, Loader, Setting, Settings, distinct, under
 from paramsim.studies import fitting
 from paramsim.studies.columns import Row, differing
 from paramsim.studies.comparison import Matcher, ambiguity
-from paramsim.studies.point import Resolver
+from paramsim.studies.point import Point, Resolver
 from paramsim.studies.simulation import describe, row_for
 from paramsim.studies.sweeps.sweep import Sweep
 
@@ -145,6 +145,7 @@ class _Problem:
             if tie.to not in keys:
                 raise tie_place.error(tie.to, f"is not fitted. {suggest(tie.to, keys)}")
         self._keys = list(keys)
+        self._points: dict[str, list[Point]] = {}
         self._tried: set[Place] = set()
         self._warned: dict[str, Place] = {}
 
@@ -218,22 +219,30 @@ class _Problem:
     def _runs(self, measurements: Sequence[Measurement], trial: Settings) -> list[list[Row]]:
         """Each one's rows, by seed. Repeats of a measurement share them."""
         keys = [repr([(k, s.value) for k, s in m.settings.items()]) for m in measurements]
-        points = {}
+        points, machines = {}, dict[str, dict[str, Any]]()
         for key, measurement in dict(zip(keys, measurements, strict=True)).items():
-            fitted, loader = self._machine | trial, self._resolver.loader
-            settings = measurement.settings | ({} if self._as_baseline else fitted)
-            point = self._resolver.point(settings, beside=self._schemes)
-            if self._as_baseline:
-                point = replace(point, baseline=loader.baseline(loader.machine(fitted)).spec)
-            own = {path: name for path, name in point.expected.items() if name not in trial}
-            points[key] = replace(
-                point, expected={} if measurement.place in self._tried else own
-            ).seeded()
+            if key not in self._points:
+                self._points[key] = self._resolved(measurement)
+            # Few rows have machine settings of their own, so most share one trial machine.
+            own = {} if self._as_baseline else under("machine", measurement.settings)
+            if (variant := repr([(path, s.value) for path, s in own.items()])) not in machines:
+                settings = {".".join(("machine", *path)): s for path, s in own.items()}
+                machine = self._resolver.loader.machine(settings | self._machine | trial)
+                machines[variant] = {"baseline": self._resolver.loader.baseline(machine).spec}
+                machines[variant] |= {} if self._as_baseline else {"machine": machine.spec}
+            watched: dict[str, Any] = (
+                {} if measurement.place not in self._tried else {"expected": {}}
+            )
+            points[key] = [replace(p, **machines[variant], **watched) for p in self._points[key]]
         everything = [point for seeded in points.values() for point in seeded]
         many = len(everything) >= _WORTH_PROCESSES
         rows = iter(Sweep(jobs=None)(everything) if many else map(row_for, everything))
         runs = {key: [next(rows) for _ in seeded] for key, seeded in points.items()}
         return [runs[key] for key in keys]
+
+    def _resolved(self, measurement: Measurement) -> list[Point]:
+        settings = measurement.settings | ({} if self._as_baseline else self._machine)
+        return self._resolver.point(settings, beside=self._schemes).seeded()
 
     def fit(self, source: str, leave_out: bool, spare: int) -> Fit:
         measurements, count = self._measurements, len(self._keys)

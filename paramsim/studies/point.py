@@ -22,6 +22,7 @@ from paramsim.specs.workloads.workload import Workload
 from paramsim.studies.columns import FIELDS, NEW_FIELDS, cell_of
 from paramsim.training.job import Cell
 
+_BUNDLED = catalogue.ROOT / "machines"
 _OF_THE_FILE = {*Machine.model_fields, "model", "method", "seeds"}
 
 
@@ -149,10 +150,10 @@ def _expected(settings: Settings, machine: Loaded[Machine], workload: Workload) 
             expected[key] = key
     # A file serves many runs, each of which needs only some of it. But all need the wiring.
     for key, value in machine.document.data.items() if machine.spec.kind == "mimd" else ():
-        place = machine.document.place(key)
-        is_bundled = place.folder == catalogue.ROOT / "machines"
-        if not (is_bundled or isinstance(value, dict) or key in _OF_THE_FILE or place.line is None):
-            expected.setdefault(f"machine.{key}", f"{key} ({place})")
+        if key not in _OF_THE_FILE and not isinstance(value, dict):
+            place = machine.document.place(key)
+            if place.line is not None and place.folder != _BUNDLED:
+                expected.setdefault(f"machine.{key}", f"{key} ({place})")
     return expected
 
 

@@ -6,12 +6,15 @@ of blocks that are adjacent, cyclically, in the algorithm's `order`, so a stage 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, wraps
 from typing import NamedTuple
 
 import numpy as np
 
 from paramsim.core.work import Ints
+
+_MOST_REMEMBERED = 64  # members
 
 
 class Stage(NamedTuple):
@@ -31,6 +34,18 @@ class Algorithm:
     stage: Callable[[int], Stage]
 
 
+def _remembered(make: Callable[[int], Algorithm]) -> Callable[[int], Algorithm]:
+    """A sweep asks for the same small stages again and again."""
+
+    @cache
+    def small(size: int) -> Algorithm:
+        algorithm = make(size)
+        return replace(algorithm, stage=cache(algorithm.stage))
+
+    return wraps(make)(lambda size: small(size) if size <= _MOST_REMEMBERED else make(size))
+
+
+@_remembered
 def doubling(size: int) -> Algorithm:
     """Recursive doubling. Members past the largest power of two fold into a neighbour first."""
     dimensions = size.bit_length() - 1
@@ -64,6 +79,7 @@ def doubling(size: int) -> Algorithm:
     return Algorithm(order, dimensions + 2 * bool(extra), stage)
 
 
+@_remembered
 def ring(size: int) -> Algorithm:
     """Each member passes on the block that it has just received."""
     members = np.arange(size)
@@ -76,6 +92,7 @@ def ring(size: int) -> Algorithm:
     return Algorithm(members, size - 1, stage)
 
 
+@_remembered
 def line(size: int) -> Algorithm:
     """For a row without a wrap-around link: even and odd pairs swap their news by turns."""
 

@@ -75,12 +75,13 @@ class Schedule:
     @cached_property
     def _is_everyone(self) -> bool:
         """Whether members' numbers are their ranks."""
-        return np.array_equal(self.groups, np.arange(self.groups.size)[None])
+        return len(self.groups) == 1 and bool((self.groups == np.arange(self.groups.size)).all())
 
     @cached_property
     def _block_words(self) -> float | None:
         """The size of every block, if they are all the same."""
-        return float(self.words[0, 0]) if (self.words == self.words[0, 0]).all() else None
+        is_one = not any(self.words.strides) or (self.words == self.words[0, 0]).all()
+        return float(self.words[0, 0]) if is_one else None
 
     @cached_property
     def _words_before(self) -> Floats:

@@ -108,7 +108,7 @@ class Part(Weights):
 
     def outputs(self, x: Tensor) -> Compute:
         """Step 1: gives the outputs for the layer's inputs."""
-        if np.any(x.columns != self.inputs):
+        if _differ(x.columns, self.inputs):
             raise ValueError(f"layer {self.layer} has {self.inputs} inputs, not {x.columns}")
 
         def result() -> Tensor:
@@ -184,7 +184,7 @@ class Part(Weights):
         key = tensor.patterns.key if tensor else next(reversed(self._passes), None)
         if key not in self._passes:
             raise ValueError(f"these patterns are not in flight in layer {self.layer}")
-        if tensor and (tensor.terms > 1 or np.any(tensor.columns != self.neurons)):
+        if tensor and (tensor.terms > 1 or _differ(tensor.columns, self.neurons)):
             raise ValueError(f"this is not a sum over just the {self.neurons} neurons of the part")
         return self._passes[key]
 
@@ -195,3 +195,7 @@ class Part(Weights):
                 f"a {label} on node {self._state.rank} declares patterns={patterns} and is given "
                 f"{rows}. Its time is that of the patterns declared.",
             )
+
+
+def _differ(first: Count, second: Count) -> bool:
+    return first is not second and bool(np.not_equal(first, second).any())

@@ -96,8 +96,10 @@ class Workload(FileSpec):
         if width not in self.parameters:
             fix = suggest(width, self.parameters) if self.parameters else "Add it under parameters."
             raise FieldError(f"{quoted(width)} is not a parameter. {fix}", *key)
+        if isinstance(value := self.parameters[width], int) and 1 <= value <= limits.WIDTH:
+            return value
         try:
-            return whole(1, limits.WIDTH)(self.parameters[width])
+            return whole(1, limits.WIDTH)(value)
         except ValueError as error:
             raise FieldError(str(error), "parameters", width) from None
 
