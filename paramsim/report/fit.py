@@ -18,6 +18,7 @@ from paramsim.studies.calibration import Fit, Fitted, Residual
 from paramsim.studies.fitting import CONFIDENCE
 
 _SIGNATURE = "# Written by paramsim calibrate. Checksum "
+_MOST_LISTED = 200  # residuals
 
 
 def fit_grids(fit: Fit) -> list[Grid]:
@@ -26,6 +27,9 @@ def fit_grids(fit: Fit) -> list[Grid]:
         [key, before[key].text(), fitted.quantity.text(), fitted.note or _interval(fitted)]
         for key, fitted in fit.constants.items()
     ]
+    listed = fit.residuals
+    if len(listed) > _MOST_LISTED:
+        listed = sorted(listed, key=lambda r: -abs(r.error_percent))[:_MOST_LISTED]
     residuals = [
         [
             _what_ran(r),
@@ -33,7 +37,7 @@ def fit_grids(fit: Fit) -> list[Grid]:
             percent(r.error_percent),
             percent(r.left_out_percent),
         ]
-        for r in fit.residuals
+        for r in listed
     ]
     notes = [
         f"{name}: mean {found['mean']:.2f}%, worst {found['worst']:.2f}%"
@@ -41,6 +45,8 @@ def fit_grids(fit: Fit) -> list[Grid]:
         if found
     ]
     notes += [f"With {name} left out: mean {mean:.2f}%" for name, mean in _by_group(fit).items()]
+    if listed is not fit.residuals:
+        notes.append(f"These are the {len(listed)} largest misses. --json gives every residual.")
     return [
         Grid(
             "Residuals",

@@ -220,9 +220,13 @@ class Problem:
 
     def _step(self, near: Solution, norms: Floats, normal: Floats, gradient: Floats) -> Floats:
         """Solves the normal equations of the scaled Jacobian, within the bounds."""
-        factor = np.linalg.cholesky(normal + _ANCHOR**2 * np.eye(len(normal)))
+        anchored = normal + _ANCHOR**2 * np.eye(len(normal))
         bounds = (self.least - near.values) * norms, (self.most - near.values) * norms
-        step = optimize.lsq_linear(factor.T, -np.linalg.solve(factor, gradient), bounds, "bvls").x
+        step = np.linalg.solve(anchored, -gradient)
+        if (step < bounds[0]).any() or (step > bounds[1]).any():
+            factor = np.linalg.cholesky(anchored)
+            target = -np.linalg.solve(factor, gradient)
+            step = optimize.lsq_linear(factor.T, target, bounds, "bvls").x
         return np.clip(near.values + step / norms, self.least, self.most)
 
 
