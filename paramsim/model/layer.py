@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from paramsim.core.work import Count, Floats, Work
 from paramsim.model.loss import Loss
-from paramsim.model.neurons import Neuron, Steps
+from paramsim.model.neurons import Neuron, Softmax, Steps
 from paramsim.model.optimiser import Optimiser
 
 
@@ -23,11 +25,16 @@ class Layer(NamedTuple):
         # Nothing uses the gradient for the network's own inputs.
         gradient = steps.input_gradient if self.depth else Work()
         if self.loss:
-            gradient += self.loss.work(neurons)
+            gradient += self.error_work(neurons)
         return steps._replace(input_gradient=gradient)
 
+    def error_work(self, neurons: Count) -> Work:
+        """From a last layer's outputs to the gradient that its neurons learn from."""
+        work = self.loss.work(neurons) if self.loss else Work()
+        return work + self.neuron.common_work(neurons) if isinstance(self.neuron, Softmax) else work
+
     def parameters(self, neurons: Count) -> Count:
-        return self.neuron.parameters_per_input * self.inputs * neurons
+        return self.neuron.parameters(self.inputs * neurons, neurons)
 
     def pattern_words(self, neurons: Count) -> Count:
         """What a pattern in flight holds: its values, their gradients, and the Jacobians."""
@@ -49,13 +56,17 @@ class Parameters:
     def __init__(self, weights: Floats, optimiser: Optimiser, rate: float) -> None:
         self.weights, self._optimiser, self._rate = weights.copy(), optimiser, rate
         self.gradient: Floats | None = None
+        self._moments = [np.zeros_like(weights) for _ in range(optimiser.moments)]
+        self._steps = 0
 
     def add(self, gradient: Floats) -> None:
         self.gradient = gradient if self.gradient is None else self.gradient + gradient
 
     def update(self) -> None:
         if self.gradient is not None:
-            self._optimiser.step(self.weights, self.gradient, self._rate)
+            self._steps += 1
+            change = self._optimiser.change(self.gradient, self._moments, self._rate, self._steps)
+            self.weights -= change
             self.gradient = None
 
 

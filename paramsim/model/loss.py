@@ -2,15 +2,39 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from paramsim.core.work import Count, Floats, Work
+
+_LEAST = np.finfo(np.float64).tiny  # a probability whose logarithm is finite
 
 
 @dataclass(frozen=True)
 class Loss:
     """Half the squared error, summed over the outputs and the patterns."""
 
+    def values(self, y: Floats, targets: Floats) -> Floats:
+        """Each pattern's."""
+        return np.asarray(0.5 * ((y - targets) ** 2).sum(axis=-1))
+
     def gradient(self, y: Floats, targets: Floats) -> Floats:
         return y - targets
 
     def work(self, outputs: Count) -> Work:
         return Work(add=outputs)
+
+
+@dataclass(frozen=True)
+class CrossEntropy(Loss):
+    """Its gradient for the output neurons' sums is again y − t, so those neurons are `matched`.
+
+    A softmax's targets sum to 1. Sigmoids are `binary`: each answers yes or no by itself.
+    """
+
+    binary: bool = False
+
+    def values(self, y: Floats, targets: Floats) -> Floats:
+        terms = targets * np.log(np.maximum(y, _LEAST))
+        if self.binary:
+            terms += (1 - targets) * np.log(np.maximum(1 - y, _LEAST))
+        return np.asarray(-terms.sum(axis=-1))

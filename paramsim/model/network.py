@@ -67,6 +67,10 @@ class FeedForward(ABC):
         """Training on one pattern."""
         return total(map(total, self.steps()))
 
+    def update_work(self) -> Work:
+        """The optimiser's, once for each batch."""
+        return self.optimiser.work(self.parameters)
+
     def forward_work(self) -> Work:
         return total(steps.outputs for steps in self.steps())
 
@@ -76,18 +80,17 @@ class FeedForward(ABC):
 
 @dataclass(frozen=True)
 class Network(FeedForward):
-    """Fully connected layers of one kind of neuron."""
+    """Fully connected layers."""
 
     neuron: Neuron
     widths: tuple[int, ...]  # the inputs, and then each layer
+    output: Neuron | None = None  # of the last layer, if it differs
 
     @cached_property
     def layers(self) -> list[Layer]:
-        last = len(self.widths) - 2
-        return [
-            Layer(self.neuron, *shape, depth, self.loss if depth == last else None)
-            for depth, shape in enumerate(pairwise(self.widths))
-        ]
+        *hidden, last = pairwise(self.widths)
+        layers = [Layer(self.neuron, *shape, depth, None) for depth, shape in enumerate(hidden)]
+        return [*layers, Layer(self.output or self.neuron, *last, len(hidden), self.loss)]
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -109,7 +112,7 @@ class Network(FeedForward):
         return self.optimiser.words * self.parameters + patterns * each
 
     def jacobian_words(self) -> int:
-        return self.neuron.jacobians_per_input * self.connections
+        return sum(x.neuron.jacobians_per_input * x.inputs * x.neurons for x in self.layers)
 
     def activation_words(self) -> int:
         return sum(self.widths)

@@ -2,13 +2,14 @@
 
 Every method handles a block of neurons and a batch of patterns: `parameters` is
 (parameters for each input, neurons, inputs), `x` is (patterns, inputs), and `y` and `gradient` are
-(patterns, neurons). There are no biases, as in the papers.
+(patterns, neurons). A bias is the weight of one more input, the last, which is always 1.
 """
 
 from __future__ import annotations  # numpy.random then loads only for numerics
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -31,13 +32,18 @@ class Neuron(ABC):
     name: ClassVar[str]
     parameters_per_input: ClassVar[int] = 1
     jacobians_per_input: ClassVar[int] = 0  # words that step 2 keeps, for each pattern
+    bias = False
+
+    def parameters(self, connections: Count, neurons: Count) -> Count:
+        own = self.parameters_per_input * connections
+        return own + neurons if self.bias else own
 
     @abstractmethod
     def work(self, connections: Count, neurons: Count) -> Steps:
         """What one pattern costs for so many neurons, with so many connections in all."""
 
     def initial(self, rng: np.random.Generator, neurons: int, inputs: int, spread: float) -> Floats:
-        return rng.uniform(-spread, spread, (1, neurons, inputs))
+        return rng.uniform(-spread, spread, (1, neurons, inputs + self.bias))
 
     @abstractmethod
     def outputs(self, parameters: Floats, x: Floats) -> Floats:
@@ -68,8 +74,12 @@ def chained(errors: Floats, columns: Floats) -> Floats:
     return np.asarray((errors[:, :, None] * columns).sum(axis=1))
 
 
+@dataclass(frozen=True)
 class WeightedSum(Neuron):
     """A function of a dot product. Its Jacobians fold into steps 3 and 4, so step 2 is free."""
+
+    bias: bool = False
+    matched: bool = False  # to a loss whose gradient is already that for the sums
 
     # A processor's operations for one activation with its slope, and a SIMD array's for each.
     operations: ClassVar[Mapping[str, int]] = {}
@@ -86,21 +96,31 @@ class WeightedSum(Neuron):
         return Work(**self.operations) * neurons
 
     def work(self, connections: Count, neurons: Count) -> Steps:
-        products = Work(dot=connections)
-        outputs = products + self.activation_work(neurons)
-        return Steps(outputs, Work(), products, Work(update=connections))
+        weights = self.parameters(connections, neurons)
+        outputs = Work(dot=weights) + self.activation_work(neurons)
+        return Steps(outputs, Work(), Work(dot=connections), Work(update=weights))
+
+    def sums(self, parameters: Floats, x: Floats) -> Floats:
+        sums: Floats = x @ self._weights(parameters).mT
+        return sums + parameters[0][..., None, :, -1] if self.bias else sums
+
+    def deltas(self, jacobians: Floats, gradient: Floats) -> Floats:
+        """The gradient for the sums."""
+        return gradient if self.matched else gradient * jacobians
 
     def outputs(self, parameters: Floats, x: Floats) -> Floats:
-        return self.activate(x @ parameters[0].mT)
+        return self.activate(self.sums(parameters, x))
 
     def jacobians(self, parameters: Floats, x: Floats, y: Floats) -> Floats:
-        return self.slope(y, x @ parameters[0].mT if self.reads_sums else y)
+        return self.slope(y, self.sums(parameters, x) if self.reads_sums else y)
 
     def input_gradient(self, parameters: Floats, jacobians: Floats, gradient: Floats) -> Floats:
-        return np.asarray((gradient * jacobians) @ parameters[0])
+        return np.asarray(self.deltas(jacobians, gradient) @ self._weights(parameters))
 
     def parameter_gradient(self, x: Floats, jacobians: Floats, gradient: Floats) -> Floats:
-        deltas = gradient * jacobians
+        deltas = self.deltas(jacobians, gradient)
+        if self.bias:
+            x = np.concatenate([x, np.ones((*x.shape[:-1], 1))], axis=-1)
         if x.ndim > 2:  # copies with a pattern each, for which matmul is slow
             return np.asarray(np.einsum("cko,cki->coi", deltas, x))[None]
         return (deltas.T @ x)[None]
@@ -108,7 +128,10 @@ class WeightedSum(Neuron):
     def factors(
         self, parameters: Floats, jacobians: Floats, gradient: Floats
     ) -> tuple[Floats, Floats]:
-        return gradient * jacobians, parameters.mT
+        return self.deltas(jacobians, gradient), self._weights(parameters)[None].mT
+
+    def _weights(self, parameters: Floats) -> Floats:
+        return parameters[0, ..., :-1] if self.bias else parameters[0, ...]
 
 
 class Sigmoid(WeightedSum):
@@ -144,6 +167,58 @@ class Linear(WeightedSum):
 
     def slope(self, y: Floats, sums: Floats) -> Floats:
         return np.ones_like(y)
+
+
+class Relu(WeightedSum):
+    name = "relu"
+    operations = {"compare": 2}
+    array_operations = {"compare": 1}, {"compare": 1, "multiply": 1}
+
+    def activate(self, sums: Floats) -> Floats:
+        return np.maximum(sums, 0)
+
+    def slope(self, y: Floats, sums: Floats) -> Floats:
+        return (y > 0).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Softmax(WeightedSum):
+    """The outputs of a last layer, made to sum to 1.
+
+    It takes one total over the layer going forward, and unless it is `matched`, one coming back.
+    Whoever holds a `divided` one finds them: its `activate` leaves the sums to be `normalised`,
+    and it is given a gradient from which the sum of `common` has been subtracted.
+    """
+
+    name = "softmax"
+    operations = {"compare": 1, "add": 2, "exp": 1, "divide": 1}
+    array_operations = {"add": 1, "exp": 1, "divide": 1}, {"add": 1, "multiply": 2}
+
+    divided: bool = False
+
+    def log_total(self, sums: Floats) -> Floats:
+        """The totals of parts of the layer combine by `numpy.logaddexp`, which cannot overflow."""
+        return np.asarray(np.logaddexp.reduce(sums, axis=-1, keepdims=True))
+
+    def normalised(self, sums: Floats, log_total: Floats) -> Floats:
+        return np.asarray(np.exp(sums - log_total))
+
+    def common(self, y: Floats, gradient: Floats) -> Floats:
+        return np.asarray((y * gradient).sum(axis=-1, keepdims=True))
+
+    def common_work(self, neurons: Count) -> Work:
+        return Work() if self.matched else Work(dot=neurons, add=neurons)
+
+    def activate(self, sums: Floats) -> Floats:
+        return sums if self.divided else self.normalised(sums, self.log_total(sums))
+
+    def slope(self, y: Floats, sums: Floats) -> Floats:
+        return y
+
+    def deltas(self, jacobians: Floats, gradient: Floats) -> Floats:
+        if not (self.matched or self.divided):
+            gradient = gradient - self.common(jacobians, gradient)
+        return super().deltas(jacobians, gradient)
 
 
 class Wavelet(Neuron):
@@ -215,5 +290,6 @@ class RadialBasis(Neuron):
 
 
 NEURONS: dict[str, Neuron] = {
-    kind.name: kind for kind in (Sigmoid(), Wavelet(), RadialBasis(), Linear(), Tanh())
+    kind.name: kind for kind in (Sigmoid(), Wavelet(), RadialBasis(), Linear(), Tanh(), Relu())
 }
+OUTPUTS = NEURONS | {Softmax.name: Softmax()}

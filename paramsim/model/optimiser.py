@@ -1,16 +1,71 @@
-"""How parameters follow their gradient."""
+"""How parameters follow their gradient, as PyTorch defines it."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
-from paramsim.core.work import Floats
+import numpy as np
+
+from paramsim.core.work import Count, Floats, Work
 
 
 @dataclass(frozen=True)
 class Optimiser:
-    """Gradient descent. Its work is part of each pattern's `update`."""
+    """Gradient descent. Without momentum, all its work is part of each pattern's `update`."""
 
-    words: ClassVar[int] = 2  # of memory for a parameter: itself, and its gradient
+    momentum: float = 0
 
-    def step(self, weights: Floats, gradient: Floats, rate: float) -> None:
-        weights -= rate * gradient
+    @property
+    def moments(self) -> int:
+        """The running averages that it keeps for each parameter."""
+        return 1 if self.momentum else 0
+
+    @property
+    def words(self) -> int:
+        """Of memory for a parameter: itself, its gradient, and its moments."""
+        return 2 + self.moments
+
+    @property
+    def operations(self) -> dict[str, int]:
+        """For each parameter, once an update."""
+        return {"multiply": 2, "add": 2} if self.momentum else {}
+
+    def work(self, parameters: Count) -> Work:
+        return Work(**self.operations) * parameters
+
+    def change(self, gradient: Floats, moments: list[Floats], rate: float, step: int) -> Floats:
+        """What to subtract at a step, counted from 1. `moments` start at 0, and change in place."""
+        if not self.momentum:
+            return rate * gradient
+        (velocity,) = moments
+        velocity *= self.momentum
+        velocity += gradient
+        return rate * velocity
+
+
+@dataclass(frozen=True)
+class Adam(Optimiser):
+    """Kingma and Ba, "Adam: a method for stochastic optimization", 2015."""
+
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float = 1e-8
+
+    @property
+    def moments(self) -> int:
+        return 2
+
+    @property
+    def operations(self) -> dict[str, int]:
+        return {"multiply": 7, "add": 4, "divide": 2}  # a square root is priced as a division
+
+    def change(self, gradient: Floats, moments: list[Floats], rate: float, step: int) -> Floats:
+        mean, square = moments
+        mean *= self.beta1
+        mean += (1 - self.beta1) * gradient
+        square *= self.beta2
+        square += (1 - self.beta2) * gradient * gradient
+        size = np.sqrt(square)
+        size *= (1 - self.beta2**step) ** -0.5
+        size += self.epsilon
+        np.divide(mean, size, out=size)
+        size *= rate / (1 - self.beta1**step)
+        return size

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from paramsim.core.work import Floats
-from paramsim.model.data.patterns import DATA_SETS, Patterns
+from paramsim.model.data.patterns import DATA_SETS, Patterns, Scaling
 from paramsim.model.layer import Neurons, Parameters
 from paramsim.model.network import FeedForward, Network
 from paramsim.model.neurons import Neuron
+from paramsim.model.weights import StoredWeights, first_weights
 
 if TYPE_CHECKING:  # Python 3.11's own TypeVar takes no default
     import typing_extensions
@@ -27,6 +28,12 @@ class Training(Generic[N]):
     weights: list[Floats]
     patterns: Patterns
     learning_rate: float
+    validation: Patterns | None = None  # kept out of training
+    scaling: Scaling | None = None  # which the inputs have been through
+    classes: tuple[str, ...] = ()  # the name of each output, if the targets were names
+
+    def batch(self, update: int, k: int) -> Patterns:
+        return self.patterns.batch(update, k)
 
     def parameters(self, weights: Floats) -> Parameters:
         return Parameters(weights, self.network.optimiser, self.learning_rate)
@@ -50,11 +57,12 @@ class Start(NamedTuple, Generic[N]):
     learning_rate: float
     weight_range: float
     seed: int
+    weights: StoredWeights | None = None  # in place of random ones
 
     def training(self) -> Training[N]:
         for_weights, for_data = np.random.default_rng(self.seed).spawn(2)
         patterns = DATA_SETS[self.data](for_data, self.patterns, *self.network.ends)
-        weights = self.network.initial(for_weights, self.weight_range)
+        weights = first_weights(self.network, self.weights, for_weights, self.weight_range)
         return Training(self.network, weights, patterns, self.learning_rate)
 
 

@@ -6,6 +6,7 @@ from typing import cast
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import choice
+from paramsim.specs.workloads.neurons import with_neuron_files
 from paramsim.specs.workloads.workload import Workload
 
 MACHINE_KINDS = {
@@ -50,14 +51,15 @@ def validate_machine(document: Document) -> Machine:
     return document.validate(model)
 
 
-def validate_workload(document: Document) -> Workload:
+def validate_workload(document: Document, allow_code: bool = False) -> Workload:
     family = _chosen(document, "model", _MODELS)
     if family == "backprop":
         if _chosen(document, "method", _METHODS) == "levenberg-marquardt":
             family = "levenberg-marquardt"
         elif "slabs" in document.data:
             family = "graph"
-    return document.validate(workload_class(family))
+    model = workload_class(family)
+    return model.with_files(with_neuron_files(document, allow_code)).validate(model)
 
 
 def _chosen(document: Document, key: str, names: tuple[str, ...]) -> str:

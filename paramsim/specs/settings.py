@@ -16,7 +16,6 @@ from paramsim.specs.reading.catalogue import Kind
 from paramsim.specs.reading.document import Constant, Document, Place
 from paramsim.specs.reading.fields import FileSpec
 from paramsim.specs.reading.files import open_document
-from paramsim.specs.workloads.neurons import with_neuron_files
 from paramsim.specs.workloads.workload import Workload
 
 ENGINES = ("auto", "events", "lockstep")
@@ -171,7 +170,7 @@ class Loader:
             if kind == "machine":
                 spec = kinds.validate_machine(document)
             else:
-                spec = kinds.validate_workload(with_neuron_files(document, self._allow_code))
+                spec = kinds.validate_workload(document, self._allow_code)
             digest = hashlib.sha256(repr(spec).encode()).hexdigest()
             self._loaded[identity] = Loaded(spec, document, constants, digest)
         return self._loaded[identity]

@@ -29,8 +29,9 @@ class Descent(Course):
             self.fields, self.failure = dict(progress.fields()), progress.failure
             more = {"check": progress.checks, "visit": len(progress.visits)}
         else:
-            self.updates, more = workload.updates, {}
+            self.updates, more = workload.update_count(self.k), {}
             self.work = network.work() * (self.updates * self.k)
+        self.work += network.update_work() * self.updates
         self.phases = {"update": self.updates, **more, "setup": 1}
         self.patterns = self.updates * self.k
 
@@ -41,18 +42,18 @@ class Descent(Course):
         trainer.require_reach(self.updates, reference)
         training = workload.training(self._job.seed)
         learner, sequential = trainer.learner(training), Sequential(training)
-        for batch in self._batches(training.patterns):
+        for batch in self._batches(training):
             sequential.load(batch)
             sequential.check()
             sequential.update()
-        batches = self._batches(training.patterns)
+        batches = self._batches(training)
         verdict = verified(learner, batches, updates, training.weights, sequential.weights)
         return verdict._replace(failure=_divergence(training, sequential.weights))
 
-    def _batches(self, patterns: Patterns) -> Iterator[Patterns]:
+    def _batches(self, training: Training[Any]) -> Iterator[Patterns]:
         if self._progress:
-            return map(patterns.take, self._progress.batches())
-        return (patterns.batch(update, self.k) for update in range(self.updates))
+            return map(training.patterns.take, self._progress.batches())
+        return (training.batch(update, self.k) for update in range(self.updates))
 
 
 def _divergence(training: Training[Any], weights: list[Floats]) -> str:

@@ -3,6 +3,7 @@ import pytest
 
 from paramsim.model.network import Network
 from paramsim.model.neurons import NEURONS
+from paramsim.specs.workloads.backprop import Backprop
 
 
 def gradients(network, weights, x, targets):
@@ -15,10 +16,34 @@ def gradients(network, weights, x, targets):
 def test_gradients_match_finite_differences(kind, widths):
     rng, network = np.random.default_rng(1), Network(NEURONS[kind], widths)
     weights = network.initial(rng, 0.5)
+    if kind == "relu":  # away from its corner
+        weights = list(map(np.abs, weights))
     x, targets = rng.random((3, widths[0])), rng.random((3, widths[-1]))
+    assert_gradients(network, weights, x, targets, lambda y: ((y - targets) ** 2).sum() / 2)
 
+
+LOSSES = {
+    ("softmax", "cross-entropy"): lambda y, t: -(t * np.log(y)).sum(),
+    ("sigmoid", "cross-entropy"): lambda y, t: -(t * np.log(y) + (1 - t) * np.log(1 - y)).sum(),
+    ("softmax", "squared-error"): lambda y, t: ((y - t) ** 2).sum() / 2,
+    ("linear", "squared-error"): lambda y, t: ((y - t) ** 2).sum() / 2,
+}
+
+
+@pytest.mark.parametrize(("output", "loss"), LOSSES)
+def test_biases_outputs_and_losses_match_finite_differences(output, loss):
+    keys = {"layers": [3, 5, 4], "neuron": "relu", "bias": True, "output": output, "loss": loss}
+    rng, network = np.random.default_rng(1), Backprop(name="net", **keys).network
+    weights, x, targets = network.initial(rng, 0.5), rng.random((3, 3)), np.eye(4)[[0, 3, 1]]
+    formula, y = LOSSES[output, loss], network.forward(weights, x)[-1]
+    assert network.parameters == sum(array.size for array in weights) == 4 * 5 + 6 * 4
+    assert network.loss.values(y, targets).sum() == pytest.approx(formula(y, targets))
+    assert_gradients(network, weights, x, targets, lambda y: formula(y, targets))
+
+
+def assert_gradients(network, weights, x, targets, loss):
     def error():
-        return ((network.forward(weights, x)[-1] - targets) ** 2).sum() / 2
+        return loss(network.forward(weights, x)[-1])
 
     for layer, gradient in zip(weights, gradients(network, weights, x, targets), strict=True):
         assert np.abs(gradient).max() > 1e-5

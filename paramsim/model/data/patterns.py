@@ -23,6 +23,13 @@ class Patterns(NamedTuple):
         return self.take((update * k + np.arange(k)) % len(self.inputs))
 
 
+class Scaling(NamedTuple):
+    """Each input becomes (x − offset) / spread."""
+
+    offset: Floats
+    spread: Floats
+
+
 def random_patterns(rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Patterns:
     return Patterns(rng.random((count, inputs)), rng.random((count, outputs)))
 

@@ -9,11 +9,12 @@ from pydantic import BeforeValidator, WithJsonSchema, model_validator
 from paramsim.errors import NotApplicable, quoted, suggest
 from paramsim.model.graph import Graph, Projection, Slab
 from paramsim.model.neurons import NEURONS
-from paramsim.model.reference import Start, Training
+from paramsim.model.reference import Training
 from paramsim.specs import limits
-from paramsim.specs.reading.fields import FieldError, Name, Natural, OneOf, Real, Share, Spec, whole
+from paramsim.specs.reading.fields import FieldError, Name, Natural, OneOf, Share, Spec, whole
+from paramsim.specs.workloads.descent import GradientDescent
 from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
-from paramsim.specs.workloads.workload import Width, Workload
+from paramsim.specs.workloads.workload import Width
 
 _MOST_BUNDLES = 50_000
 _MOST_BUNDLE_UPDATES = 1_000_000
@@ -72,15 +73,10 @@ class SlabSpec(Spec):
     ] = ()
 
 
-class GraphBackprop(Workload):
-    family = "graph"
+class GraphBackprop(GradientDescent):
+    family, shape_key = "graph", "slabs"
 
-    method: Annotated[str, OneOf("gradient-descent")] = "gradient-descent"
-    neuron: Kind = "sigmoid"
     slabs: tuple[SlabSpec, ...]
-    data: Annotated[str, OneOf("random", "autoencoder")] = "random"
-    learning_rate: Real = 0.1
-    weight_range: Real = 0.3
 
     @model_validator(mode="before")
     @classmethod
@@ -90,18 +86,6 @@ class GraphBackprop(Workload):
         if isinstance(data, dict) and isinstance(data.get("slabs"), dict):
             raise FieldError("expected a list. Start each slab with '- name:'.", "slabs")
         return data
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        self._check_names()
-        inputs, outputs = self.network.ends
-        if self.data == "autoencoder" and inputs != outputs:
-            raise FieldError(
-                f"the targets of 'autoencoder' are its inputs, but the network has {inputs} "
-                f"inputs and {outputs} outputs. Make them equal.",
-                "data",
-            )
-        return self
 
     def _check_names(self) -> None:
         if len(self.slabs) > limits.LAYERS:
@@ -161,6 +145,7 @@ class GraphBackprop(Workload):
 
     @property
     def network(self) -> Graph:
+        self._check_names()
         slabs: list[Slab] = []
         places: dict[str, int] = {}
         for index in self._order():
@@ -191,15 +176,8 @@ class GraphBackprop(Workload):
             )
         return None if fan_in == width else fan_in
 
-    @property
-    def connections(self) -> int:
-        return self.network.connections
-
-    def stopping_rule(self) -> None:
-        """A network of slabs trains for a fixed number of updates."""
-
     def training(self, seed: int) -> Training[Graph]:
-        graph, rates = self.network, (self.learning_rate, self.weight_range)
+        graph = self.network
         bundles = sum(map(graph.bundle_count, graph.kinds))
         if bundles > _MOST_BUNDLES or bundles * self.updates > _MOST_BUNDLE_UPDATES:
             raise NotApplicable(
@@ -207,7 +185,7 @@ class GraphBackprop(Workload):
                 f"{self.updates:,} updates would take too long. Run without numerics, or use "
                 "fewer of either."
             )
-        return Start(graph, self.data, self.patterns, *rates, seed).training()
+        return super().training(seed)
 
 
 def _check_pairs(

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import core_schema
 
 from paramsim.errors import InputError, line_of
-from paramsim.model.neurons import NEURONS, Neuron, WeightedSum
+from paramsim.model.neurons import OUTPUTS, Neuron, WeightedSum
 from paramsim.specs.code import Code, from_file
 from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import OneOf
@@ -41,22 +41,22 @@ class NeuronOf(OneOf):
 def with_neuron_files(document: Document, allowed: bool) -> Document:
     """Each `neuron: FILE.py` read, and seen to work."""
     slabs = document.data.get("slabs")
-    sections = {(): document.data} | {
-        ("slabs", index): slab
+    keys = [((), document.data, key) for key in ("neuron", "output")] + [
+        (("slabs", index), slab, "neuron")
         for index, slab in enumerate(slabs if isinstance(slabs, list) else ())
-    }
-    for at, section in sections.items():
-        name = section.get("neuron") if isinstance(section, dict) else None
+    ]
+    for at, section, key in keys:
+        name = section.get(key) if isinstance(section, dict) else None
         if isinstance(name, str) and name.strip().lower().endswith(".py"):
-            file, place = NeuronFile(name.strip()), document.place(*at, "neuron")
+            file, place = NeuronFile(name.strip()), document.place(*at, key)
             file.code = from_file(file, place, allowed, "neuron")
             neuron_named(file)
-            document = document.with_value((*map(str, at), "neuron"), file, place)
+            document = document.with_value((*map(str, at), key), file, place)
     return document
 
 
 def neuron_named(name: str) -> Neuron:
-    return _loaded(name.code) if isinstance(name, NeuronFile) else NEURONS[name]
+    return _loaded(name.code) if isinstance(name, NeuronFile) else OUTPUTS[name]
 
 
 @cache

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from paramsim.errors import quoted, suggest
 from paramsim.specs import limits
 from paramsim.specs.reading import units
+from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import (
     WHOLE,
     FieldError,
@@ -88,6 +89,11 @@ class Workload(FileSpec):
                     name,
                 )
         return self
+
+    @classmethod
+    def with_files(cls, document: Document) -> Document:
+        """Each name of a file replaced by what it holds. A class that adds one calls its parent."""
+        return document
 
     def width(self, width: int | str, *key: str | int) -> int:
         """A Width as a number. A model's own check calls this first, with the field's key."""

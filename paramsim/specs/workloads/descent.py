@@ -1,0 +1,18 @@
+"""All the keys of a network that learns by gradient descent, but for its shape."""
+
+from typing import Any
+
+from paramsim.model.reference import Start, Training
+from paramsim.specs.workloads.data import DataKeys
+from paramsim.specs.workloads.goal import GoalKeys
+from paramsim.specs.workloads.weights import WeightKeys
+
+
+class GradientDescent(GoalKeys, WeightKeys, DataKeys):
+    def start(self, seed: int) -> Start[Any]:
+        stored = self.stored_weights()
+        rates = self.learning_rate, 0 if stored else self.weight_range
+        return Start(self.network, *self.source(), *rates, seed, stored)
+
+    def training(self, seed: int) -> Training[Any]:
+        return self.start(seed).training()

@@ -1,0 +1,109 @@
+"""A workload's keys for its neurons, its loss and its optimiser, whether it has layers or slabs."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from paramsim.model.loss import CrossEntropy, Loss
+from paramsim.model.network import FeedForward
+from paramsim.model.neurons import NEURONS, OUTPUTS, Neuron, Sigmoid, Softmax, WeightedSum
+from paramsim.model.optimiser import Adam, Optimiser
+from paramsim.specs.reading.fields import FieldError, Flag, OneOf, Real, Share, Spec
+from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
+from paramsim.specs.workloads.workload import Workload
+
+
+class OptimiserSpec(Spec):
+    kind: Annotated[str, OneOf("sgd", "adam")] = "sgd"
+    momentum: Share = 0  # of sgd
+    beta1: Share = Adam.beta1
+    beta2: Share = Adam.beta2
+    epsilon: Real = Adam.epsilon
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        for key in ("momentum", "beta1", "beta2"):
+            if getattr(self, key) == 1:
+                raise FieldError("must be below 1, such as 0.9.", key)
+        if not self.epsilon:
+            raise FieldError("must be above 0, such as 1e-8.", "epsilon")
+        if self.kind == "adam" and self.momentum:
+            raise FieldError("is for 'kind: sgd'. Adam's own is beta1. Remove one.", "momentum")
+        for key in ("beta1", "beta2", "epsilon") if self.kind == "sgd" else ():
+            if getattr(self, key) != getattr(Adam, key):
+                raise FieldError("is for Adam. Add 'kind: adam', or remove it.", key)
+        return self
+
+    def built(self) -> Optimiser:
+        if self.kind == "adam":
+            return Adam(beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
+        return Optimiser(self.momentum)
+
+
+def _kind_alone(value: Any) -> Any:
+    return {"kind": value} if isinstance(value, str) else value
+
+
+class FeedForwardKeys(Workload):
+    shape_key: ClassVar[str]  # the key that gives the network's widths
+
+    method: Annotated[str, OneOf("gradient-descent")] = "gradient-descent"
+    neuron: Annotated[str, NeuronOf(*NEURONS)] = "sigmoid"
+    output: Annotated[str, NeuronOf(*OUTPUTS)] | None = None  # the last layer's, if it differs
+    bias: Flag = False
+    loss: Annotated[str, OneOf("squared-error", "cross-entropy")] = "squared-error"
+    optimiser: Annotated[
+        OptimiserSpec, BeforeValidator(_kind_alone, json_schema_input_type=OptimiserSpec | str)
+    ] = OptimiserSpec.model_construct()
+    learning_rate: Real = 0.1
+    mode: Annotated[str, OneOf("learn", "recall")] = "learn"  # recall is the forward pass alone
+
+    @model_validator(mode="after")
+    def _softmax_has_a_choice(self) -> Self:
+        if self.network.ends[1] == 1 and self.output == "softmax":
+            raise FieldError(
+                "a softmax of one neuron always gives 1. Use a neuron for each class, or "
+                "'output: sigmoid'.",
+                "output",
+            )
+        return self
+
+    @property
+    @abstractmethod
+    def network(self) -> FeedForward: ...
+
+    @property
+    def connections(self) -> int:
+        return self.network.connections
+
+    def inputs_key(self) -> tuple[str, ...]:
+        """Where the file gives the number of inputs."""
+        return (self.shape_key,)
+
+    def kind_of(self, name: str, is_output: bool = False) -> Neuron:
+        """The named neuron, with this workload's bias, and as an output, matched to its loss."""
+        kind = neuron_named(name)
+        matched = is_output and self.loss == "cross-entropy"
+        if matched and not isinstance(kind, Softmax | Sigmoid):
+            raise FieldError(
+                f"cross-entropy needs probabilities, which {kind.name} outputs are not. Set "
+                "'output: softmax', or sigmoid for outputs that each say yes or no.",
+                "loss",
+            )
+        if isinstance(kind, WeightedSum):
+            return replace(kind, bias=self.bias, matched=matched) if self.bias or matched else kind
+        return kind
+
+    def require_biases(self, kinds: list[Neuron]) -> None:
+        if self.bias and not any(kind.bias for kind in kinds):
+            raise FieldError(
+                f"{kinds[0].name} neurons have no weighted sum to add a bias to. Remove it.", "bias"
+            )
+
+    def learning(self) -> dict[str, Any]:
+        """The `loss` and the `optimiser` of the network."""
+        is_binary = self.output != "softmax"
+        loss = CrossEntropy(is_binary) if self.loss == "cross-entropy" else Loss()
+        return {"loss": loss, "optimiser": self.optimiser.built()}
