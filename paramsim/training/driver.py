@@ -24,13 +24,13 @@ def train(job: Job[Any, Any, Any], trainer: Trainer) -> Outcome:
     stragglers = Stragglers(job, phases)
     usages = {phase: _timed(trainer, stragglers, phase, n, job.p) for phase, n in phases.items()}
     shortage, failure, warnings = trainer.shortage(), course.failure, list[str]()
-    verdict = None
+    verdict, main = None, next(iter(course.phases))
     if job.numerics:
         with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges says so
-            verdict = course.verify(trainer, _each(stragglers, "update", course.updates))
+            verdict = course.verify(trainer, _each(stragglers, main, course.phases[main]))
         # A program may send less when it sees the values. Lockstep times only regular ones.
-        if (real := verdict.usage) and real.engine == usages["update"].engine and not job.record:
-            usages["update"] = real
+        if (real := verdict.usage) and real.engine == usages[main].engine and not job.record:
+            usages[main] = real
         failure = failure or verdict.failure or _not_finite(verdict)
         warnings += [] if failure else _doubts(verdict)
     usage = reduce(Usage.then, usages.values())
@@ -52,6 +52,10 @@ def train(job: Job[Any, Any, Any], trainer: Trainer) -> Outcome:
 def _course(job: Job[Any, Any, Any], trainer: Trainer) -> Course:
     """Modules load on demand, to keep start-up short."""
     if job.workload.family in ("backprop", "graph"):
+        if job.workload.mode == "recall":
+            from paramsim.training.recall import Recall
+
+            return Recall(job, trainer)
         from paramsim.training.descent import Descent
 
         return Descent(job, trainer)

@@ -31,7 +31,8 @@ class Learner(Protocol):
 class Trainer(ABC):
     """A scheme laid on its machine."""
 
-    phases: tuple[str, ...] = ("update", "check")  # those of a course that take it any time
+    # Those of a course that take it any time.
+    phases: tuple[str, ...] = ("update", "check", "recall")
     k: int | None = None  # the batch, if the scheme must raise it
     varies = False  # whether its updates differ. This is known once the first has been timed
 
@@ -76,7 +77,7 @@ class Verdict(NamedTuple):
 class Course(ABC):
     """What a workload asks of any scheme."""
 
-    phases: dict[str, int]  # how many iterations of each
+    phases: dict[str, int]  # how many iterations of each. Numerics perform the first
     work: Work  # of one processor that does the same
     k: int
     updates: int
