@@ -1,0 +1,92 @@
+"""Writing a trained network, as NumPy's .npz or as ONNX."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paramsim.core.work import Floats
+from paramsim.errors import InputError
+from paramsim.model.network import FeedForward, Network
+from paramsim.model.neurons import Linear, Relu, Sigmoid, Softmax, Tanh
+from paramsim.model.reference import Training
+from paramsim.model.weights import SCALING, named_arrays
+from paramsim.report.writing import check_target, write_file
+from paramsim.specs.weights.onnx_format import ACTIVATIONS, CLASSES, require_onnx
+
+_OPSET, _IR_VERSION = 14, 7  # of 2021, so that old runtimes open the file
+_MOST_ONNX_PARAMETERS = 250_000_000  # a protocol buffer holds 2 GiB
+
+
+def check_weights_file(path: Path, network: FeedForward) -> None:
+    """Refuse, before the run, what could not be written after it."""
+    if path.suffix.lower() not in (".npz", ".onnx"):
+        raise InputError(f"{path}: names no format for weights. End it in .npz or .onnx.")
+    check_target(path)
+    if path.suffix.lower() == ".onnx":
+        if cause := _not_for_onnx(network):
+            raise InputError(f"{path}: ONNX is not written for {cause}. End the name in .npz.")
+        require_onnx()
+
+
+def write_weights(path: Path, training: Training[Any], weights: list[Floats]) -> None:
+    check_weights_file(path, training.network)
+    arrays: dict[str, Any] = named_arrays(training.network, weights)
+    if training.scaling:
+        inputs = training.network.ends[0]
+        scaling = (np.broadcast_to(part, inputs).astype(np.float64) for part in training.scaling)
+        arrays |= zip(SCALING, scaling, strict=True)
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    encode = _npz if path.suffix.lower() == ".npz" else _onnx
+    write_file(path, encode(training, arrays))
+
+
+def _not_for_onnx(network: FeedForward) -> str:
+    if not isinstance(network, Network):
+        return "a network of slabs"
+    for layer in network.layers:
+        if not isinstance(layer.neuron, Linear | Relu | Sigmoid | Softmax | Tanh):
+            return f"{layer.neuron.name} neurons"
+    if network.parameters > _MOST_ONNX_PARAMETERS:
+        return f"more than {_MOST_ONNX_PARAMETERS:,} parameters"
+    return ""
+
+
+def _npz(training: Training[Any], arrays: dict[str, Any]) -> bytes:
+    classes: dict[str, Any] = {CLASSES: np.array(training.classes)} if training.classes else {}
+    np.savez(content := io.BytesIO(), **arrays, **classes)
+    return content.getvalue()
+
+
+def _onnx(training: Training[Network], arrays: dict[str, Any]) -> bytes:
+    """In double precision, as it was trained. It takes raw inputs, and so scales them itself."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    steps = [("Sub", "centred", [SCALING[0]]), ("Div", "scaled", [SCALING[1]])]
+    steps = steps if training.scaling else []
+    for neuron, _, _, depth, *_ in training.network.layers:
+        operands = [name for name in (f"weight_{depth}", f"bias_{depth}") if name in arrays]
+        steps.append(("Gemm", f"sums_{depth}", operands))
+        if neuron.name in ACTIVATIONS:
+            steps.append((ACTIVATIONS[neuron.name], f"outputs_{depth}", []))
+    values = ["inputs", *(name for _, name, _ in steps[:-1]), "outputs"]
+    nodes = [
+        helper.make_node(operator, [values[i], *operands], [values[i + 1]], name)
+        for i, (operator, name, operands) in enumerate(steps)
+    ]
+    inputs, outputs = (
+        [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["patterns", width])]
+        for name, width in zip(("inputs", "outputs"), training.network.ends, strict=True)
+    )
+    constants = [numpy_helper.from_array(array, name) for name, array in arrays.items()]
+    model = helper.make_model(
+        helper.make_graph(nodes, "network", inputs, outputs, constants),
+        producer_name="paramsim",
+        ir_version=_IR_VERSION,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+    )
+    if training.classes:
+        helper.set_model_props(model, {CLASSES: json.dumps(training.classes)})
+    return bytes(model.SerializeToString(deterministic=True))

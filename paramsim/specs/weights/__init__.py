@@ -1,0 +1,1 @@
+"""Files of weights: NumPy's .npz, and ONNX."""

@@ -1,0 +1,16 @@
+"""What the reader and the writer of ONNX share."""
+
+from importlib.util import find_spec
+
+from paramsim.errors import InputError
+
+# A linear neuron has no operator.
+ACTIVATIONS = {"sigmoid": "Sigmoid", "tanh": "Tanh", "relu": "Relu", "softmax": "Softmax"}
+CLASSES = "classes"  # the key of the metadata that names the outputs, as a JSON list
+
+
+def require_onnx() -> None:
+    if find_spec("onnx") is None:
+        raise InputError(
+            "ONNX needs the package onnx. In paramsim's folder, run: pip install '.[onnx]'"
+        )
