@@ -36,8 +36,10 @@ class Layer(NamedTuple):
     def parameters(self, neurons: Count) -> Count:
         return self.neuron.parameters(self.inputs * neurons, neurons)
 
-    def pattern_words(self, neurons: Count) -> Count:
+    def pattern_words(self, neurons: Count, recalls: bool = False) -> Count:
         """What a pattern in flight holds: its values, their gradients, and the Jacobians."""
+        if recalls:
+            return self.inputs + neurons
         return self.neuron.jacobians_per_input * self.inputs * neurons + 2 * (self.inputs + neurons)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from paramsim.core.shares import Share, shares, slices
 from paramsim.core.work import Count, Floats, Ints
-from paramsim.program.collectives.schedule import Blocks, Schedule, make_schedule
+from paramsim.program.collectives.schedule import OF_LOGARITHMS, Blocks, Schedule, make_schedule
 from paramsim.program.operations import Collective
-from paramsim.program.state import State, amount
+from paramsim.program.state import Irregular, State, amount
 from paramsim.program.tensor import Tensor, copied
 
 _MOST_NONES = 1024
@@ -47,13 +47,15 @@ class Group:
 
     def share(self, count: int, even: bool = False) -> Share:
         """This member's share of so many neurons or patterns. `even` allows fractions."""
-        return Share.among(count, self.p, self._member(), even)
+        share = Share.among(count, self.p, self._member(), even)
+        self._state.sharers[id(share)] = self, share
+        return share
 
     def broadcast(
         self, words: Any, data: Any = None, root: int = 0, *, algorithm: str = ""
     ) -> Collective:
         """Gives the root's data to every member."""
-        tensor, words, data = _unpacked(words, data)
+        tensor, words, data = self._unpacked(words, data)
         is_root = self._is(root)
         held = self._blocks("broadcast", words, {root: data} if is_root is True else {})
 
@@ -67,7 +69,7 @@ class Group:
         self, words: Any, data: Any = None, root: int = 0, *, algorithm: str = ""
     ) -> Collective:
         """Gives the sum of every member's array to the root, and None to the others."""
-        tensor, words, data = _unpacked(words, data)
+        tensor, words, data = self._unpacked(words, data)
         is_root = self._is(root)
         held = {} if data is None else self._blocks("reduce", words, {root: np.asarray(data)})
 
@@ -77,9 +79,14 @@ class Group:
 
         return self._call("reduce", amount(words), held, result, algorithm, root)
 
-    def all_reduce(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
-        """Gives the sum of every member's array. `words` is the whole array's size."""
-        tensor, words, data = _unpacked(words, data)
+    def all_reduce(
+        self, words: Any, data: Any = None, *, algorithm: str = "", logarithms: bool = False
+    ) -> Collective:
+        """Gives the sum of every member's array. `words` is the whole array's size.
+
+        With `logarithms`, the arrays and the result are those of the numbers summed.
+        """
+        tensor, words, data = self._unpacked(words, data)
         held, shape = {}, None if data is None else np.shape(data)
         if data is not None:
             self._state.check_size("all-reduce", words, data)
@@ -90,14 +97,15 @@ class Group:
             return tensor._replace(values=total) if tensor else total
 
         sizes = Divided(1, amount(words), even=bool(tensor and np.any(words % 1)))
-        return self._call("all-reduce", sizes, held, result, algorithm, also=shape is None)
+        name = OF_LOGARITHMS if logarithms else "all-reduce"
+        return self._call(name, sizes, held, result, algorithm, also=shape is None)
 
     def all_gather(self, words: Any, data: Any = None, *, algorithm: str = "") -> Collective:
         """Gives the list of every member's data. `words` is one size, or a size for each member.
 
         Shares of a layer's neurons are joined. Any other tensors are stacked, for `node.sum`.
         """
-        tensor, words, data = _unpacked(words, data)
+        tensor, words, data = self._unpacked(words, data)
         share = tensor.share if tensor and self._divides(tensor.share) else None
         sizes = (
             Divided(tensor.patterns.size, share.total, share.even)
@@ -236,6 +244,7 @@ class Group:
             piece = Tensor(tensor.patterns, share.size, None, share)
             return piece, sizes, [tensor.array[:, cut].copy() for cut in cuts]
         sizes = self._sizes(words)
+        self._require_own(data)
         if data is None:
             return None, sizes, []
         each = np.broadcast_to(sizes, self.p)
@@ -247,6 +256,21 @@ class Group:
         for size, block in zip(each, data, strict=True):
             self._state.check_size(f"block of a {name}", size, block)
         return None, sizes, list(map(copied, data))
+
+    def _unpacked(self, words: Any, data: Any) -> tuple[Tensor | None, Any, Floats | Any]:
+        if not isinstance(words, Tensor):
+            self._require_own(data)
+            return None, words, data
+        if data is not None:
+            raise TypeError("a tensor holds its own data. Name the other arguments, as in root=1")
+        return words, words.words, words.values
+
+    def _require_own(self, data: Any) -> None:
+        """Data can be moved only between ranks that each run the program."""
+        if not self._state.is_vector or data is None or isinstance(data, _Nones):
+            return
+        if not isinstance(data, list) or any(block is not None for block in data):
+            raise Irregular("a collective carries data without numerics")
 
     def _blocks(self, name: str, words: Any, given: Blocks) -> Blocks:
         for data in given.values():
@@ -307,14 +331,6 @@ class _Nones(UserList[Any]):
             return self.data[index]
         range(self._length)[index]
         return None
-
-
-def _unpacked(words: Any, data: Any) -> tuple[Tensor | None, Any, Floats | Any]:
-    if not isinstance(words, Tensor):
-        return None, words, data
-    if data is not None:
-        raise TypeError("a tensor holds its own data. Name the other arguments, as in root=1")
-    return words, words.words, words.values
 
 
 def _described(signature: Any) -> str:

@@ -113,13 +113,19 @@ class Node(Group):
         """Keep a layer, or some of its neurons, in this node's memory."""
         chosen = self._run.network.layers[layer]
         share = Share.of(chosen.neurons, neurons)
-        return self._state.hold((chosen.depth, share.key), lambda: Part(self._state, chosen, share))
+        group, _ = self._state.sharers.get(id(share)) or (self.world, None)
+        key = chosen.depth, share.key
+        return self._state.hold(key, lambda: Part(self._state, chosen, share, group))
 
     def hold_tile(self, layer: int, inputs: Share, neurons: Share) -> Tile:
         """Keep the weights from some of a layer's inputs to some of its neurons."""
         chosen = self._run.network.layers[layer]
         key = chosen.depth, inputs.key, neurons.key
-        return self._state.hold(key, lambda: Tile(self._state, chosen, inputs, neurons))
+        group, _ = self._state.sharers.get(id(inputs), (None, None))
+        first = group.rank == 0 if group else not (inputs.indices and inputs.indices.start)
+        return self._state.hold(
+            key, lambda: Tile(self._state, chosen, inputs, neurons, self.world, first)
+        )
 
     def hold_network(self) -> Replica:
         """Keep a whole copy of the network."""
@@ -159,6 +165,11 @@ class Node(Group):
     def has_goal(self) -> bool:
         return self._run.has_goal
 
+    @property
+    def recalls(self) -> bool:
+        """Whether the workload asks for the forward pass alone. `goal_met` is then always true."""
+        return self._run.recalls
+
     def goal_met(self, test: bool = True) -> Routine:
         """Gives whether this try meets the workload's goal, so that no backward pass is needed.
 
@@ -172,7 +183,7 @@ class Node(Group):
                 yield self.compute("largest error", compare=outputs / self.p)
                 yield self.world.reduce(1)
                 yield self.world.broadcast(1)
-            return self._run.phase == "check"
+            return self._run.phase in ("check", "recall")
 
         self._state.tested = True
         return self._state.routine("test of the goal", steps())

@@ -19,6 +19,11 @@ def operations(
         yield from _flattened(program(node), state, slowdown)
         if node.has_goal and not state.tested:
             yield from _flattened(_test(node), state, slowdown)
+        if node.recalls and not state.tested and file:
+            raise InputError(
+                "recall needs the program to end after its forward pass. Add "
+                "`if (yield node.goal_met()): return` there."
+            )
     except Irregular:
         raise
     except InputError as error:
@@ -50,7 +55,10 @@ def _flattened(steps: Program, state: State, slowdown: Count | None) -> Operatio
         try:
             step = steps.send(result)
         except StopIteration as end:
+            yield from _paid(state, slowdown)
             return end.value
+        if state.owed:
+            yield from _paid(state, slowdown)
         try:
             try:
                 finish, computations = issued.pop(step)
@@ -70,6 +78,12 @@ def _flattened(steps: Program, state: State, slowdown: Count | None) -> Operatio
         except Exception as error:
             steps.throw(error)  # so that the traceback has the program's line
             raise
+
+
+def _paid(state: State, slowdown: Count | None) -> Operations:
+    while state.owed:
+        step = state.owed.pop(0)
+        yield step if slowdown is None else Compute(step.label, step.work * slowdown)
 
 
 def _warn_of_no_overlap(step: Collective | Send, state: State) -> None:

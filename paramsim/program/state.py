@@ -11,7 +11,7 @@ import numpy as np
 from paramsim.core.work import Count, Floats, Ints
 from paramsim.program.collectives.algorithms import Algorithm
 from paramsim.program.collectives.schedule import Schedule
-from paramsim.program.operations import Program, Routine, Step
+from paramsim.program.operations import Compute, Program, Routine, Step
 from paramsim.program.tensor import words_in
 
 S = TypeVar("S", bound=Step)
@@ -37,6 +37,7 @@ class Run:
     algorithm: Callable[[str, int], Algorithm]  # by its name, for a group of so many
     kinds: Collection[str]  # of work
     has_goal: bool = False
+    is_audited: bool = False  # whether the work that the parts do is added up
     # Of the iteration in hand.
     update: int = 0
     phase: str = "update"
@@ -49,6 +50,16 @@ class Run:
     @cached_property
     def network(self) -> Any:
         return self.workload.network
+
+    @cached_property
+    def recalls(self) -> bool:
+        """Whether the forward pass is all."""
+        return bool(getattr(self.workload, "mode", "") == "recall")
+
+    @property
+    def words_each(self) -> int:
+        """Of memory, for a parameter."""
+        return 1 if self.recalls else int(self.network.optimiser.words)
 
 
 class State:
@@ -73,7 +84,10 @@ class State:
         self.computations = 0
         self.unwaited: dict[object, str] = {}
         self.calls = Counter[Hashable]()  # of each group
-        self.covered: dict[tuple[int, str], Count] = {}  # connections × patterns, by layer and pass
+        self.covered: dict[tuple[int, int], Count] = {}  # connections × patterns, by layer and step
+        self.sharers: dict[int, tuple[Any, object]] = {}  # the group behind each share, by its id
+        self.owed: list[Compute] = []  # to be done before the program's next operation
+        self.answers: list[tuple[Any, Any, Floats]] = []
         self.tested = False
 
     def issue(self, step: S, finish: Callable[[Any], Any] | None = None) -> S:
@@ -111,8 +125,18 @@ class State:
     def release(self, words: Count) -> None:
         self.in_flight = self.in_flight - words
 
-    def cover(self, layer: int, direction: str, terms: Count) -> None:
-        self.covered[layer, direction] = self.covered.get((layer, direction), 0) + terms
+    def cover(self, layer: int, step: int, terms: Count) -> None:
+        self.covered[layer, step] = self.covered.get((layer, step), 0) + terms
+
+    def owe_update(self, parameters: Count) -> None:
+        """An update is no operation that a program yields, but its optimiser may have work."""
+        if (work := self.run.network.optimiser.work(parameters)).counts:
+            self.owed.append(Compute("optimiser", work))
+
+    def answer(self, patterns: Any, outputs: Any, values: Floats) -> None:
+        """Notes some of the network's outputs, by which recall is checked."""
+        if self.run.recalls:
+            self.answers.append((patterns, outputs, values))
 
     def own(self, counts: Count) -> Count:
         """This rank's entry in a vector over the ranks."""

@@ -20,6 +20,7 @@ from paramsim.program.state import Irregular, Run, State
 from paramsim.specs.machines.machine import Costs
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.watching import as_dict
+from paramsim.training.audit import Audit
 from paramsim.training.job import Cell, Job
 from paramsim.training.limits import require_memory, require_patience
 from paramsim.training.shortage import how_much_smaller, shortage
@@ -53,7 +54,9 @@ class NodeTrainer(Trainer):
         self._operations = partial(operations, program, file=file)
         options, kinds = as_dict(job.options), Costs.model_fields.keys()
         self._run = Run(job.p, job.workload, options, self.machine.algorithm, kinds)
+        self._run.is_audited, self._audit = bool(file), Audit()
         self._nodes: list[Node] = []
+        self._most: Floats = np.zeros(())  # words, in earlier iterations of a regular program
         self._steady: dict[str, Usage] = {}
         self.columns: dict[str, Cell] = {}
         self.fix = ""  # for a run that does not fit, if more nodes would not help
@@ -69,10 +72,8 @@ class NodeTrainer(Trainer):
         if iteration.number or iteration.slowdowns is not None:
             return self._timed(iteration)
         if iteration.phase not in self._steady:
-            self._steady[iteration.phase] = usage = self._timed(iteration)
+            self._steady[iteration.phase] = self._timed(iteration)
             self.varies = self._run.varies
-            if self._file and iteration.phase == "update" and not self.varies:
-                self._audit(usage)
         return self._steady[iteration.phase]
 
     def words(self) -> Floats:
@@ -82,7 +83,7 @@ class NodeTrainer(Trainer):
             return np.bincount([rank.node for rank in self._ranks], np.array(held)).astype(
                 np.float64
             )
-        return np.asarray(held[0] if self._regular else held, dtype=np.float64)
+        return np.maximum(held[0], self._most) if self._regular else np.array(held, np.float64)
 
     def shortage(self) -> str:
         node = self.job.machine.node
@@ -105,7 +106,7 @@ class NodeTrainer(Trainer):
         return self.columns
 
     def warnings(self) -> list[str]:
-        return list(self._run.warnings.values())
+        return [*self._run.warnings.values(), *self._audit.warnings(self._run)]
 
     def perform(self, nodes: Sequence[Node], iteration: Iteration, batch: Any = None) -> Usage:
         """Each rank runs the program."""
@@ -120,8 +121,16 @@ class NodeTrainer(Trainer):
         return run(self.machine, placed, self.job.record and batch is None)
 
     def _timed(self, iteration: Iteration) -> Usage:
+        usage = self._simulated(iteration)
+        if self._file and iteration.phase in ("update", "recall"):
+            self._audit.add([node.internals for node in self._nodes], usage)
+        return usage
+
+    def _simulated(self, iteration: Iteration) -> Usage:
         if self._regular:
-            self._nodes = [Node(State(self._run, None))] if not self._nodes else self._nodes
+            # Shares of all the ranks cannot be told from the last iteration's, so it starts anew.
+            self._most = self.words() if self._nodes else self._most
+            self._nodes = [Node(State(self._run, None))]
             self._begin(self._nodes, iteration, None)
             try:
                 listed = list(self._operations(self._nodes[0], slowdown=iteration.slowdowns))
@@ -147,26 +156,6 @@ class NodeTrainer(Trainer):
         for node in nodes:
             node.internals.begin(batch)
 
-    def _audit(self, usage: Usage) -> None:
-        """A speedup means nothing if a user's program leaves work out."""
-        if not (usage.messages or any(node.internals.computations for node in self._nodes)):
-            self._run.warnings["work"] = "the scheme does nothing: it computes and sends nothing."
-        covered: dict[tuple[int, str], float] = {}
-        for state in (node.internals for node in self._nodes):
-            for key, terms in state.covered.items():
-                ranks = self._run.p if state.is_vector else 1
-                covered[key] = covered.get(key, 0) + np.broadcast_to(terms, ranks).sum()
-        for layer in self._run.network.layers if covered else ():
-            for direction in ("forward", "backward"):
-                whole = layer.inputs * layer.neurons * self.job.workload.k
-                if (done := covered.get((layer.depth, direction), 0) / whole) < 1 - 1e-9:
-                    self._run.warnings.setdefault(
-                        "work",
-                        f"the nodes do {done:.1%} of layer {layer.depth}'s {direction} work for a "
-                        "batch of k, so the speedup is too high. Check the patterns that each "
-                        "step is given.",
-                    )
-
 
 class Nodes(NamedTuple):
     """The ranks with their arrays."""
@@ -176,6 +165,14 @@ class Nodes(NamedTuple):
 
     def learn(self, batch: Any, iteration: Iteration) -> Usage:
         return self.trainer.perform(self.nodes, iteration, batch)
+
+    def answers(self) -> Floats:
+        """The outputs for the last batch. One that no node gave is NaN."""
+        workload = self.trainer.job.workload
+        outputs = np.full((workload.k, workload.network.ends[1]), np.nan)
+        for patterns, columns, values in (a for n in self.nodes for a in n.internals.answers):
+            outputs[patterns, columns] = values
+        return outputs
 
     def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
         held = [holding for node in self.nodes for holding in node.internals.held.values()]

@@ -102,6 +102,15 @@ class Schedule:
             held[block] = held[block] + value if direction != "spread" and block in held else value
 
 
+class Logarithmic(Schedule):
+    """Its blocks are the logarithms of what is summed."""
+
+    @staticmethod
+    def unpack(held: Blocks, data: Blocks, direction: Direction) -> None:
+        for block, value in data.items():
+            held[block] = np.logaddexp(held[block], value) if direction == "sum" else value
+
+
 # What each member holds at the start, and at the end.
 _DIRECTIONS: dict[str, tuple[Direction, ...]] = {
     "all-gather": ("spread",),  # its own block; every block
@@ -112,6 +121,7 @@ _DIRECTIONS: dict[str, tuple[Direction, ...]] = {
     "reduce": ("sum",),  # the root's block; the root their sum
 }
 COLLECTIVES = tuple(_DIRECTIONS)
+OF_LOGARITHMS = "all-reduce of logarithms"
 
 
 def make_schedule(
@@ -119,6 +129,8 @@ def make_schedule(
 ) -> Schedule:
     """`words` is the size of each block, or with `roots`, of each group's one block."""
     sizes = np.broadcast_to(np.asarray(words, dtype=np.float64), groups.shape)
+    if name == OF_LOGARITHMS:
+        return Logarithmic(algorithm, groups, sizes, _DIRECTIONS["all-reduce"])
     if roots is None:
         return Schedule(algorithm, groups, sizes, _DIRECTIONS[name])
     roots = np.broadcast_to(roots, len(groups))

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from paramsim.core.shares import Share
-from paramsim.core.work import Count, Floats, Work
+from paramsim.core.work import Count, Floats, Work, total
 from paramsim.errors import NotApplicable
 from paramsim.model.layer import Layer, Neurons, Pass
-from paramsim.model.neurons import STEP_LABELS
-from paramsim.program.operations import Compute
+from paramsim.model.neurons import STEP_LABELS, Softmax
+from paramsim.program.group import Group
+from paramsim.program.operations import Compute, Program, Step
+from paramsim.program.parts.softmax import DividedSoftmax
 from paramsim.program.state import State, amount
 from paramsim.program.tensor import Tensor
 
@@ -18,12 +20,15 @@ from paramsim.program.tensor import Tensor
 class Weights:
     """What a Part and a Tile share: a rectangle of a layer's weights, and their memory."""
 
-    def __init__(self, state: State, layer: Layer, inputs: Share, neurons: Share) -> None:
+    def __init__(
+        self, state: State, layer: Layer, inputs: Share, neurons: Share, biases: Count = 0
+    ) -> None:
+        """`biases` is 1 on a node that holds them beside a layer whose kind has none."""
         self._state, self._layer, self.layer = state, layer, layer.depth
         self._inputs, self.share = inputs, neurons
         self._own = layer._replace(inputs=inputs.size)  # type: ignore[arg-type]
-        self.parameters: Any = self._own.parameters(neurons.size)
-        state.stored = state.stored + state.run.network.optimiser.words * self.parameters
+        self.parameters: Any = self._own.parameters(neurons.size) + biases * neurons.size
+        state.stored = state.stored + state.run.words_each * self.parameters
         self._neurons: Neurons | None = None
         if state.start:
             if inputs.even or neurons.even:
@@ -49,7 +54,8 @@ class Weights:
         return y._replace(values=self._layer.loss.gradient(y.values, targets))
 
     def update(self) -> None:
-        """Apply the summed gradient. Step 4 has already paid for this."""
+        """Apply the summed gradient. Step 4 has paid for this, but for the optimiser's work."""
+        self._state.owe_update(self.parameters)
         if self._neurons:
             self._neurons.update()
 
@@ -57,15 +63,22 @@ class Weights:
         yield self.arrays.weights, self._cut(expected)
 
     def _cut(self, whole: list[Floats]) -> Floats:
-        return whole[self.layer][:, self.share.indices, self._inputs.indices]
+        rows = whole[self.layer][:, self.share.indices]
+        columns = np.arange(self._layer.inputs)[self._inputs.indices]
+        return rows[..., np.append(columns, -1) if self._layer.neuron.bias else columns]
 
     def _enter(self, patterns: Count) -> None:
-        self._state.take(patterns * self._own.pattern_words(self.share.size))
-        self._state.cover(self.layer, "forward", patterns * self._inputs.size * self.share.size)
+        words = self._own.pattern_words(self.share.size, self._state.run.recalls)
+        self._state.take(patterns * words)
+        self._cover(patterns, 0)
 
     def _leave(self, patterns: Count) -> None:
         self._state.release(patterns * self._own.pattern_words(self.share.size))
-        self._state.cover(self.layer, "backward", patterns * self._inputs.size * self.share.size)
+        self._cover(patterns, 3)
+
+    def _cover(self, patterns: Count, *steps: int) -> None:
+        for step in steps if self._state.run.is_audited else ():
+            self._state.cover(self.layer, step, patterns * self._inputs.size * self.share.size)
 
     def _timed(self, label: str, work: Work, result: Callable[[], Any]) -> Compute:
         return self._state.issue(Compute(label, work), lambda _: result())
@@ -78,12 +91,20 @@ class Part(Weights):
     `forward` and `backward` take bare arrays, which are None without numerics.
     """
 
-    def __init__(self, state: State, layer: Layer, neurons: Share) -> None:
+    def __init__(self, state: State, layer: Layer, neurons: Share, group: Group) -> None:
+        """A softmax that is not whole here is divided among the `group`."""
+        self._softmax = None
+        if isinstance(layer.neuron, Softmax) and np.any(neurons.size != neurons.total) | (
+            neurons.parts > 1
+        ):
+            self._softmax = DividedSoftmax(state, layer.neuron, group)
+            layer = layer._replace(neuron=self._softmax.kind)
         super().__init__(state, layer, Share.of(layer.inputs), neurons)
         self.inputs: int = layer.inputs
         self.neurons: Any = neurons.size
         self._steps = layer.work(neurons.size)
         self._passes: dict[object, tuple[Tensor, Pass | None]] = {}  # by the patterns in flight
+        self._centred: dict[object, Tensor] = {}  # gradients, between steps 3 and 4 of a softmax
 
     @property
     def weights(self) -> Any:
@@ -106,7 +127,7 @@ class Part(Weights):
         if self._neurons:
             self._neurons.gradient = values
 
-    def outputs(self, x: Tensor) -> Compute:
+    def outputs(self, x: Tensor) -> Step:
         """Step 1: gives the outputs for the layer's inputs."""
         if _differ(x.columns, self.inputs):
             raise ValueError(f"layer {self.layer} has {self.inputs} inputs, not {x.columns}")
@@ -117,6 +138,17 @@ class Part(Weights):
             self._passes[x.patterns.key] = x, kept
             return Tensor(x.patterns, self.neurons, kept.y if kept else None, self.share)
 
+        def last() -> Program:
+            y = yield self._step(0, x, result)
+            if self._softmax:
+                y = yield from self._softmax.normalised(y)
+            if kept := self._passes[x.patterns.key][1]:
+                kept.y = y.array
+                self._state.answer(x.patterns.indices, self.share.indices, kept.y)
+            return y
+
+        if self._softmax or (self._layer.loss and self._neurons):
+            return self._state.routine(STEP_LABELS[0], last())
         return self._step(0, x, result)
 
     def jacobians(self, y: Tensor | None = None) -> Compute:
@@ -124,58 +156,89 @@ class Part(Weights):
         x, kept = self._kept(y)
 
         def result() -> None:
+            self._cover(x.patterns.size, 1)
             if kept:
                 self.arrays.jacobians(kept)
 
         return self._step(1, x, result)
 
-    def input_gradient(self, dy: Tensor) -> Compute:
+    def input_gradient(self, dy: Tensor) -> Step:
         """Step 3: gives the gradient for the inputs, of which layer 0 has only the shape."""
         x, kept = self._kept(dy)
 
-        def result() -> Tensor:
+        def result(dy: Tensor) -> Tensor:
+            self._cover(x.patterns.size, 2)
             dx = self.arrays.input_gradient(kept, dy.array) if kept and self.layer else None
             return x._replace(values=dx)
 
-        return self._step(2, dy, result)
+        return self._backward_step(2, dy, kept, result)
 
-    def learn(self, dy: Tensor, update: bool = True) -> Compute:
+    def learn(self, dy: Tensor, update: bool = True) -> Step:
         """Step 4: adds to `gradient`, and applies that unless more is to come."""
         _, kept = self._kept(dy)
 
-        def result() -> None:
+        def result(dy: Tensor) -> None:
             del self._passes[dy.patterns.key]
+            self._centred.pop(dy.patterns.key, None)
             self._leave(dy.patterns.size)
             if kept:
                 self.arrays.parameter_gradient(kept, dy.array)
             if update:
                 self.update()
 
-        return self._step(3, dy, result)
+        return self._backward_step(3, dy, kept, result)
 
-    def forward(self, x: Any, patterns: int = 1) -> Compute:
+    def forward(self, x: Any, patterns: int = 1) -> Step:
         """Step 1 on an array."""
 
         def result() -> Any:
             self._enter(patterns)
             return self._neurons and self._neurons.outputs(x).y
 
-        self._check_rows("forward", x, amount(patterns))
-        return self._timed("forward", self._steps.outputs * patterns, result)
+        def steps() -> Program:
+            y = yield self._timed("forward", self._steps.outputs * patterns, result)
+            if self._softmax:
+                y = (yield from self._softmax.normalised(self._bare(y, patterns))).values
+            return y
 
-    def backward(self, x: Any, y: Any, gradient: Any, patterns: int = 1) -> Compute:
+        self._check_rows("forward", x, amount(patterns))
+        return self._state.routine("forward", steps())
+
+    def backward(self, x: Any, y: Any, gradient: Any, patterns: int = 1) -> Step:
         """Steps 2 to 4: adds to `gradient`, and gives that for the inputs (None in layer 0)."""
 
-        def result() -> Any:
+        def result(dy: Any) -> Any:
+            self._cover(patterns, 1, 2)
             self._leave(patterns)
             if not self._neurons:
                 return None
-            self._neurons.parameter_gradient(kept := Pass(x, y), gradient)
-            return self._neurons.input_gradient(kept, gradient) if self.layer else None
+            self._neurons.parameter_gradient(kept := Pass(x, y), dy)
+            return self._neurons.input_gradient(kept, dy) if self.layer else None
+
+        def steps() -> Program:
+            dy, work = gradient, total(self._steps[1:]) * patterns
+            if self._softmax:
+                dy = (yield from self._softmax.centred(y, self._bare(dy, patterns))).values
+            return (yield self._timed("backward", work, lambda: result(dy)))
 
         self._check_rows("backward", x, amount(patterns))
-        _, jacobians, input_gradient, update = self._steps
-        return self._timed("backward", (jacobians + input_gradient + update) * patterns, result)
+        return self._state.routine("backward", steps())
+
+    def _bare(self, values: Any, patterns: int) -> Tensor:
+        return Tensor(Share(patterns, 1, patterns), self.neurons, values if self._neurons else None)
+
+    def _backward_step(
+        self, step: int, dy: Tensor, kept: Pass | None, result: Callable[[Tensor], Any]
+    ) -> Step:
+        if not (softmax := self._softmax):
+            return self._step(step, dy, lambda: result(dy))
+
+        def steps() -> Program:
+            if (key := dy.patterns.key) not in self._centred:
+                self._centred[key] = yield from softmax.centred(kept and kept.y, dy)
+            return (yield self._step(step, dy, lambda: result(self._centred[key])))
+
+        return self._state.routine(STEP_LABELS[step], steps())
 
     def _step(self, step: int, tensor: Tensor, result: Callable[[], Any]) -> Compute:
         return self._timed(STEP_LABELS[step], self._steps[step] * tensor.patterns.size, result)

@@ -19,8 +19,8 @@ class Replica:
     def __init__(self, state: State) -> None:
         self._state, self._is_borrowed = state, False
         self._network: FeedForward = state.run.network
-        self.parameters = self._network.parameters
-        state.stored = state.stored + self._network.words(0)
+        self.parameters, self.outputs = self._network.parameters, self._network.ends[1]
+        state.stored = state.stored + state.run.words_each * self.parameters
         self._arrays: Parameters | None = None
         if state.start:
             self._arrays = state.start.parameters(_row(state.start.weights))
@@ -36,16 +36,23 @@ class Replica:
             self._arrays.weights = weights.array
 
     def forward(self, x: Tensor, test: bool = False) -> Compute:
-        """Over some patterns. With `test`, it also finds their largest error."""
+        """Gives the outputs for some patterns. With `test`, it also finds their largest error."""
         network, self._patterns = self._network, x.patterns
         # One pattern at a time can go forward and back, unless a goal must be tested between.
         in_flight = x.patterns.size if self._state.run.has_goal and not test else 1
         self._words = network.words(in_flight) - network.words(0)
+        if self._state.run.recalls:
+            self._words = network.activation_words()
 
-        def result(_: None) -> None:
+        def result(_: None) -> Tensor:
             self._state.take(self._words)
-            if self._arrays:
-                self._values = network.forward(self._split(), x.array)
+            self._cover(0)
+            y = Tensor(x.patterns, network.ends[1])
+            if not self._arrays:
+                return y
+            self._values = network.forward(self._split(), x.array)
+            self._state.answer(x.patterns.indices, slice(None), self._values[-1])
+            return y._replace(values=self._values[-1])
 
         work = network.forward_work() + (Work(compare=network.ends[1]) if test else Work())
         return self._state.issue(Compute("forward", work * x.patterns.size), result)
@@ -56,6 +63,7 @@ class Replica:
 
         def result(_: None) -> Tensor:
             self._state.release(self._words)
+            self._cover(1, 2, 3)
             if not self._arrays:
                 return self.weights
             targets = self._state.batch.targets[self._patterns.indices]
@@ -71,13 +79,20 @@ class Replica:
             self._arrays.add(gradient.array)
 
     def update(self) -> None:
-        """Apply what has been added. Each pattern has already paid for this."""
+        """Apply what has been added. Each pattern has paid, but for the optimiser's work."""
+        self._state.owe_update(self.parameters)
         if self._arrays:
             self._arrays.update()
 
     def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
         if not self._is_borrowed:
             yield self.weights.array, _row(expected)
+
+    def _cover(self, *steps: int) -> None:
+        for layer in self._state.run.network.layers if self._state.run.is_audited else ():
+            for step in steps:
+                terms = self._patterns.size * layer.inputs * layer.neurons
+                self._state.cover(layer.depth, step, terms)
 
     def _split(self) -> list[Floats]:
         first = self._state.start.weights

@@ -1,7 +1,8 @@
 """Bulk-synchronous training, as on Apache Hama. An update is two supersteps.
 
 In the first the workers compute their changes, and in the second the master sums them and sends
-the network back. A superstep's messages can be read only after its barrier.
+the network back. A superstep's messages can be read only after its barrier. Recall needs only
+the first.
 """
 
 from typing import Any
@@ -26,6 +27,8 @@ def worker(node: Node, senders: int) -> Program:
     if node.rank <= senders:
         yield from shared.send_changes(node, Share.among(node.k, senders, node.rank - 1))
     yield from _pass_barrier(node)
+    if node.recalls:
+        return
     weights = yield node.receive(MASTER, "weights")
     yield from _pass_barrier(node)
     yield from shared.unpack_weights(node, weights)
@@ -33,13 +36,15 @@ def worker(node: Node, senders: int) -> Program:
 
 def master(node: Node, senders: int) -> Program:
     network, queued = node.hold_network(), {}
-    node.keep((senders - 1) * network.parameters)
+    node.keep(node.k * network.outputs if node.recalls else (senders - 1) * network.parameters)
     for _ in range(senders):
         sender, changes = yield node.receive_any("changes")
         queued[sender] = changes
     yield from _hold_barrier(node)
     for _, changes in sorted(queued.items()):
         yield from shared.add_changes(node, changes)
+    if node.recalls:
+        return
     network.update()
     yield node.serialise(network.parameters)
     for rank in range(1, node.p):

@@ -60,7 +60,8 @@ def driver(node: Node, tasks: int) -> Program:
         sender, changes = yield node.receive_any("changes")
         yield from employ(sender)
         yield from shared.add_changes(node, changes)
-    network.update()
+    if not node.recalls:
+        network.update()
 
 
 def run(job: Job[Any, Any, Options]) -> Outcome:

@@ -28,8 +28,9 @@ class MasterOptions(Spec):
 def send_changes(node: Node, patterns: Share) -> Program:
     """With a goal, the largest error travels with the changes, since no worker can know it met."""
     network = node.hold_network()
-    yield network.forward(node.batch(patterns), test=node.has_goal)
-    changes = yield network.backward()
+    changes = yield network.forward(node.batch(patterns), test=node.has_goal)
+    if not node.recalls:  # whose workers return their outputs instead
+        changes = yield network.backward()
     yield node.serialise(changes.words)
     changes = changes._replace(columns=changes.columns + node.has_goal)
     yield node.send(MASTER, changes, tag="changes", label="changes")
@@ -37,6 +38,9 @@ def send_changes(node: Node, patterns: Share) -> Program:
 
 def add_changes(node: Node, changes: Tensor) -> Program:
     network = node.hold_network()
+    if node.recalls:
+        yield node.serialise(float(changes.words), "deserialise")
+        return
     yield node.serialise(network.parameters, "deserialise")
     yield node.compute("sum", urgent=True, add=network.parameters)
     network.add(changes)
@@ -69,11 +73,15 @@ class MasterTrainer(NodeTrainer):
         network, patterns = self.job.workload.network, pieces(course.k, self.workers)
         test = Work(compare=network.ends[1]) if "check" in course.phases else Work()
         passes = network.forward_work() + test, network.backward_work()
-        ticks = sum(self.machine.prices.ticks(work * patterns) for work in passes)
+        phase = "recall" if "recall" in course.phases else "update"
+        ticks = sum(
+            self.machine.prices.ticks(work * patterns)
+            for work in passes[: 1 if phase == "recall" else 2]
+        )
         return self.columns | {
             "workers": self.workers,
             "worker_s": to_seconds(ticks * (course.updates + course.phases.get("check", 0))),
-            "limit": "workers" if 2 * ticks >= self.time(Iteration("update")).ticks else "master",
+            "limit": "workers" if 2 * ticks >= self.time(Iteration(phase)).ticks else "master",
         }
 
 

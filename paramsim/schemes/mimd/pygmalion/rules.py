@@ -53,6 +53,7 @@ class Serial(NamedTuple):
 
     label: str
     work: Work
+    action: Callable[[dict[Any, Any]], None] = lambda kept: None  # with numerics
 
 
 Stage: TypeAlias = Rule | Parallel | Serial

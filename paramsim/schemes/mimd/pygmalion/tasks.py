@@ -69,12 +69,18 @@ class Tasks(NodeTrainer):
             given = [(r, r.data(kept) if node.internals.batch else Data()) for r in rules_of(stage)]
             if isinstance(stage, Serial):
                 yield node.compute(stage.label, stage.work)
+                if node.internals.batch:
+                    stage.action(kept)
             elif isinstance(stage, Rule):
                 if replies := (yield from self._order(node, given)):
                     stage.collect(kept, self._joined(stage, replies))
             else:
                 yield from (self._delegate if self._deputies else self._order)(node, given)
             yield node.mark(given[0][0].label if given else "test")
+        self._finish(node, kept)
+
+    def _finish(self, node: Node, kept: dict[Any, Any]) -> None:
+        """With what the controller has at the end of an update."""
 
     def _order(self, node: Node, given: Sequence[tuple[Rule, Data]]) -> Program:
         """Have the workers carry out rules. Gives their replies, if these hold any arrays."""

@@ -1,0 +1,45 @@
+"""The course of recall: batches go forward through a network that does not learn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from paramsim.training.job import Job
+from paramsim.training.trainer import Course, Iteration, Trainer, Verdict
+from paramsim.training.verification import largest_difference
+
+_AGREEMENT = 1e-9  # of the largest output
+
+
+class Recall(Course):
+    """Its `updates` are batches."""
+
+    def __init__(self, job: Job[Any, Any, Any], trainer: Trainer) -> None:
+        self._job, workload = job, job.workload
+        self.k = trainer.k or workload.k
+        self.updates = workload.update_count(self.k)
+        self.patterns = self.updates * self.k
+        self.work = workload.network.forward_work() * self.patterns
+        self.phases, self.fields = {"recall": self.updates, "setup": 1}, {}
+
+    def verify(self, trainer: Trainer, updates: Iterator[Iteration]) -> Verdict:
+        workload, network = self._job.workload, self._job.workload.network
+        trainer.require_reach(
+            self.updates, (workload.patterns + self.k) * network.activation_words()
+        )
+        training = workload.training(self._job.seed)
+        learner, errors, largest = trainer.learner(training), [], 1.0
+        for iteration in updates:
+            batch = training.batch(iteration.number, self.k)
+            learner.learn(batch, iteration)
+            expected = network.forward(training.weights, batch.inputs)[-1]
+            errors.append(largest_difference([(learner.answers(), expected)]))
+            largest = max(largest, np.abs(expected).max())
+        error, failure = float(np.max(errors)), ""
+        if np.isnan(error):
+            failure = "some outputs never came from a part's `outputs`, so recall is not checked."
+        elif error > _AGREEMENT * largest:
+            failure = f"the outputs differ from those of one node by up to {error:.3g}."
+        self.fields = {"max_output_error": None if np.isnan(error) else error}
+        return Verdict(largest_difference(learner.pairs(training.weights)), 0, failure=failure)
