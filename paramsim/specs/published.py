@@ -52,6 +52,12 @@ def read_published(experiment: Experiment) -> list[Figure]:
     return [figure._replace(study=studies.get(figure.study, figure.study)) for figure in figures]
 
 
+def _units_of(quantity: str) -> tuple[str, ...]:
+    if quantity.endswith("_per_s"):
+        return "", "1/s", "million/s"
+    return ("", "s", "ms", "us") if quantity.endswith("_s") else ("", "%")
+
+
 def _figure(record: Record) -> Figure:
     cells, place = record.cells, record.place
 
@@ -64,11 +70,16 @@ def _figure(record: Record) -> Figure:
             raise place.error(column, "is empty. Fill it in.")
     key, _, value = cells.get("relative_to", "").partition("=")
     unit = Setting(cells.get("unit", ""), place).read("unit", choice(UNITS))
+    quantity = cells["quantity"].lower()
+    if unit not in (fitting := ("", "%") if key else _units_of(quantity)):
+        named = " or ".join(filter(None, fitting))
+        what = "a ratio" if key else quantity
+        raise place.error("unit", f"{what} cannot be in {unit}. Use {named}, or leave it empty.")
     return Figure(
         place,
         cells["study"].lower(),
         {name: cell for name, cell in cells.items() if name not in _REQUIRED + _OPTIONAL},
-        cells["quantity"].lower(),
+        quantity,
         unit,
         number("published", is_percent=unit == "%"),
         Setting(cells.get("role", "held-out"), place).read("role", choice(ROLES)),

@@ -94,6 +94,15 @@ def test_a_figure_that_matches_nothing_is_named(cli, write, more, line, message)
     assert "figures.csv:3" in Path("results/mine/report.html").read_text()
 
 
+@pytest.mark.parametrize("cells", ["time_s,million/s", "speedup,ms", "patterns_per_s,%"])
+def test_a_unit_must_suit_its_quantity(cli, write, cells):
+    write("mine.yaml", EXPERIMENT)
+    write("figures.csv", f"{HEADER}\nmine,4,100,{cells},7\n")
+    ended = cli("validate mine.yaml")
+    assert ended.status == 2
+    assert "figures.csv:2: unit: {} cannot be in {}.".format(*cells.split(",")) in ended.err
+
+
 def test_a_copy_of_a_bundled_experiment_may_keep_only_some_studies(cli, write):
     whole = cli("show cm2_zhang").out
     write("mine.yaml", whole[: whole.index("  - name: extrapolated")])
