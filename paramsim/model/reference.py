@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from paramsim.core.work import Floats
-from paramsim.model.data.patterns import DATA_SETS, Patterns, Scaling
+from paramsim.model.data.patterns import Patterns, Scaling
+from paramsim.model.data.source import Source, shuffled
+from paramsim.model.data.table import blocks
 from paramsim.model.layer import Neurons, Parameters
 from paramsim.model.network import FeedForward, Network
 from paramsim.model.neurons import Neuron
@@ -30,10 +32,13 @@ class Training(Generic[N]):
     learning_rate: float
     validation: Patterns | None = None  # kept out of training
     scaling: Scaling | None = None  # which the inputs have been through
-    classes: tuple[str, ...] = ()  # the name of each output, if the targets were names
+    classes: tuple[str, ...] = ()  # one for each output, or two for a single output: 0 and 1
+    shuffle: int | None = None  # the seed of each epoch's order
 
     def batch(self, update: int, k: int) -> Patterns:
-        return self.patterns.batch(update, k)
+        if self.shuffle is None:
+            return self.patterns.batch(update, k)
+        return self.patterns.take(shuffled(self.shuffle, len(self.patterns.inputs), update * k, k))
 
     def parameters(self, weights: Floats) -> Parameters:
         return Parameters(weights, self.network.optimiser, self.learning_rate)
@@ -43,17 +48,18 @@ class Training(Generic[N]):
 
     def errors(self, weights: list[Floats], patterns: Patterns) -> Floats:
         """Each pattern's largest."""
+        parts = map(patterns.take, blocks(len(patterns.inputs), self.network.activation_words()))
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = self.network.forward(weights, patterns.inputs)[-1]
-        return np.asarray(np.abs(outputs - patterns.targets).max(axis=1))
+            errors = [abs(self.network.forward(weights, x)[-1] - t).max(axis=1) for x, t in parts]
+        return np.concatenate(errors)
 
 
 class Start(NamedTuple, Generic[N]):
     """All that a Training is drawn from. It is small and hashable, so it can key a cache."""
 
     network: N
-    data: str
-    patterns: int
+    data: Source
+    patterns: int  # for training
     learning_rate: float
     weight_range: float
     seed: int
@@ -61,9 +67,18 @@ class Start(NamedTuple, Generic[N]):
 
     def training(self) -> Training[N]:
         for_weights, for_data = np.random.default_rng(self.seed).spawn(2)
-        patterns = DATA_SETS[self.data](for_data, self.patterns, *self.network.ends)
+        sets = self.data.sets(for_data, self.patterns, *self.network.ends)
         weights = first_weights(self.network, self.weights, for_weights, self.weight_range)
-        return Training(self.network, weights, patterns, self.learning_rate)
+        return Training(
+            self.network,
+            weights,
+            sets.training,
+            self.learning_rate,
+            sets.validation,
+            sets.scaling,
+            self.data.classes,
+            self.seed if self.data.shuffle else None,
+        )
 
 
 class Sequential:

@@ -1,6 +1,7 @@
 """Limits on input, far above real use. docs/files.md states them."""
 
 FILE_BYTES = 2**20
+DATA_BYTES = 2**31  # of a data file once it is unpacked, and of its numbers in memory
 NESTING = 32
 VALUES = 100_000  # in one file, once its aliases are expanded
 EXTENDS = 16

@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -13,7 +13,7 @@ from paramsim.specs.machines.machine import Machine
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.reading import catalogue, yaml_reader
 from paramsim.specs.reading.catalogue import Kind
-from paramsim.specs.reading.document import Constant, Document, Place
+from paramsim.specs.reading.document import SHORT, Constant, Document, Place
 from paramsim.specs.reading.fields import FileSpec
 from paramsim.specs.reading.files import open_document
 from paramsim.specs.workloads.workload import Workload
@@ -120,6 +120,7 @@ class Loader:
         self._allow_code = allow_code
         self._documents: dict[tuple[Kind, Any, Path], Document] = {}
         self._loaded: dict[str, Loaded[Any]] = {}
+        self._files: dict[Hashable, Any] = {}
 
     def machine(self, settings: Settings) -> Loaded[Machine]:
         return self._load("machine", settings["machine"], under("machine", settings))
@@ -154,7 +155,7 @@ class Loader:
         identity = kind, name, reference.place.folder
         if identity not in self._documents:
             path = catalogue.locate(name, kind, reference.place, key or kind)
-            self._documents[identity] = open_document(path, kind)
+            self._documents[identity] = replace(open_document(path, kind), files=self._files)
         return self._documents[identity]
 
     def _load(
@@ -163,8 +164,9 @@ class Loader:
         document = self._open(kind, reference, key)
         identity = repr((id(document), [(k, s.value, s.place.folder) for k, s in changes.items()]))
         if identity not in self._loaded:
-            for path, setting in changes.items():
-                document = document.with_value(path, setting.value, setting.place)
+            # `data=iris` replaces its section, so it goes before `data.shuffle=yes`.
+            for path in sorted(changes, key=lambda path: ".".join(path) not in SHORT):
+                document = document.with_value(path, *changes[path])
             document, constants = document.without_origins()
             spec: FileSpec
             if kind == "machine":

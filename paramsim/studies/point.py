@@ -18,12 +18,14 @@ from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import choice, whole
 from paramsim.specs.settings import Loaded, Loader, Setting, Settings, expanded, under
 from paramsim.specs.watching import Watch
+from paramsim.specs.workloads.data import DataKeys, DataSpec
 from paramsim.specs.workloads.workload import Workload
 from paramsim.studies.columns import FIELDS, NEW_FIELDS, cell_of
 from paramsim.training.job import Cell
 
 _BUNDLED = catalogue.ROOT / "machines"
 _OF_THE_FILE = {*Machine.model_fields, "model", "method", "seeds"}
+_OF_A_DATA_FILE = {f"workload.data{key}" for key in ("", ".file", ".targets", ".ignore")}
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Resolver:
         if "seed" in settings:
             seed = settings["seed"].read("seed", whole(0, 2**64))
         roots = {"machine": machine.spec, "workload": workload.spec, "scheme": validated}
-        columns = {key: cell_of(roots, key) for key in given}
+        columns = {key: _cell(roots, key) for key in given}
         others = [other for other in beside if other.value != settings["scheme"].value]
         expected = _expected(settings, machine, workload.spec) | {
             key: key
@@ -139,6 +141,14 @@ class Resolver:
         )
 
 
+def _cell(roots: dict[str, Any], key: str) -> Cell:
+    """A file's name goes into a row without the content that it carries."""
+    if key == "workload.data" and isinstance(data := roots["workload"].data, DataSpec):
+        return str(data.file)
+    cell = cell_of(roots, key)
+    return str(cell) if isinstance(cell, str) else cell
+
+
 def _expected(settings: Settings, machine: Loaded[Machine], workload: Workload) -> dict[str, str]:
     """The machine's and the workload's settings, less those that are read before the run."""
     expected = {}
@@ -148,6 +158,8 @@ def _expected(settings: Settings, machine: Loaded[Machine], workload: Workload) 
             expected["workload.k" if key == "k" else f"workload.parameters.{key}"] = key
         elif root in ("machine", "workload") and path and path.split(".")[0] not in _OF_THE_FILE:
             expected[key] = key
+    if isinstance(workload, DataKeys) and workload.data.table:
+        expected = {path: key for path, key in expected.items() if path not in _OF_A_DATA_FILE}
     # A file serves many runs, each of which needs only some of it. But all need the wiring.
     for key, value in machine.document.data.items() if machine.spec.kind == "mimd" else ():
         if key not in _OF_THE_FILE and not isinstance(value, dict):

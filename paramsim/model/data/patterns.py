@@ -12,10 +12,12 @@ from paramsim.model.data import digits
 
 
 class Patterns(NamedTuple):
+    """A large set converts its rows as they are taken, so read it through `take` and `len`."""
+
     inputs: Floats
     targets: Floats
 
-    def take(self, rows: Ints) -> Patterns:
+    def take(self, rows: Ints | slice) -> Patterns:
         return Patterns(self.inputs[rows], self.targets[rows])
 
     def batch(self, update: int, k: int) -> Patterns:
@@ -28,6 +30,12 @@ class Scaling(NamedTuple):
 
     offset: Floats
     spread: Floats
+
+    def applied(self, inputs: Floats) -> Floats:
+        scaled = inputs.astype(float)
+        scaled -= self.offset
+        scaled /= self.spread
+        return scaled
 
 
 def random_patterns(rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Patterns:

@@ -1,6 +1,7 @@
 """A file's data together with the place that each value came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +12,9 @@ from paramsim.specs.reading.fields import ORIGINS, FieldError, choice
 from paramsim.specs.reading.yaml_reader import Key
 
 ABSENT = ("none", "no", "false")
+SHORT = {"data": "file", "optimiser": "kind"}  # sections that may be given as this one key's value
 
+T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -54,6 +57,34 @@ def _is_cited(value: Any) -> bool:
 class Document:
     data: dict[str, Any]
     places: dict[Key, Place] = field(repr=False)  # always holds the empty key
+    # What was laid over what: extended files, then the file, then each source of settings.
+    sources: tuple[str, ...] = field(default=(), repr=False)
+    files: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def once(self, key: Hashable, read: Callable[[], T]) -> T:
+        """A file's content, which all the points of a sweep share."""
+        if key not in self.files:
+            self.files[key] = read()
+        content: T = self.files[key]
+        return content
+
+    def overrides(self, later: Key, earlier: Key) -> bool:
+        """Whether one key was laid over the file or the settings that gave another."""
+        order = {source: index for index, source in enumerate(self.sources)}
+        above, below = (order.get(self.place(*key).source, -1) for key in (later, earlier))
+        return above > below
+
+    def without(self, key: str) -> "Document":
+        return replace(self, data={name: v for name, v in self.data.items() if name != key})
+
+    def in_full(self, section: str) -> "Document":
+        """`data: iris` as `data: {file: iris}`, so that other keys can join it."""
+        value = self.data.get(section)
+        if section not in SHORT or not (isinstance(value, str) or _is_cited(value)):
+            return self
+        data = self.data | {section: {SHORT[section]: value}}
+        places = self.places | {(section, SHORT[section]): self.place(section)}
+        return replace(self, data=data, places=places)
 
     def place(self, *key: str | int) -> Place:
         """The place of a key, or else of the nearest key above it."""
@@ -67,6 +98,12 @@ class Document:
     def over(self, base: "Document") -> "Document":
         """This document laid over the one that it extends."""
         places = dict(base.places)
+        for section, key in SHORT.items():
+            if isinstance(own := self.data.get(section), dict) and not _is_cited(own):
+                base = base.in_full(section)
+                places = dict(base.places)
+            elif section in self.data:
+                places.pop((section, key), None)
 
         def merge(below: Any, above: Any) -> Any:
             if not isinstance(below, dict) or not isinstance(above, dict):
@@ -75,7 +112,8 @@ class Document:
                 return above  # a new value does not inherit the old one's source
             return below | {key: merge(below.get(key), value) for key, value in above.items()}
 
-        return Document(merge(base.data, self.data), places | self.places)
+        sources = (*base.sources, self.place().source)
+        return Document(merge(base.data, self.data), places | self.places, sources)
 
     def with_value(self, key: tuple[str, ...], value: Any, place: Place) -> "Document":
         def assign(data: Any, depth: int) -> Any:
@@ -92,9 +130,11 @@ class Document:
             return data | {key[depth]: assign(data.get(key[depth]), depth + 1)}
 
         added: dict[Key, Place] = {key: place}
-        data = assign(self.data, 0)
-        kept = {k: p for k, p in self.places.items() if k[: len(key)] != key}
-        return Document(data, kept | added)
+        below = self.in_full(key[0]) if key[1:] else self
+        data = assign(below.data, 0)
+        kept = {k: p for k, p in below.places.items() if k[: len(key)] != key}
+        sources = tuple(dict.fromkeys((*self.sources, place.source)))
+        return replace(self, data=data, places=kept | added, sources=sources)
 
     def without_origins(self) -> tuple["Document", dict[str, Constant]]:
         """Each ``{value, origin, source}`` reduced to its value, and what those said."""
@@ -109,7 +149,7 @@ class Document:
                 return {name: strip(value, (*key, name)) for name, value in data.items()}
             return data
 
-        return Document(strip(self.data, ()), self.places), constants
+        return replace(self, data=strip(self.data, ())), constants
 
     def _cited(self, data: dict[str, Any], key: Key) -> Constant:
         for name in data:

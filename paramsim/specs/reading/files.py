@@ -62,7 +62,8 @@ def _read(path: Path, kind: Kind) -> Document:
         raise InputError(f"{path}:1: this is {a(found)} file, but {a(kind)} is needed. {example}")
     data = {k: v for k, v in data.items() if v is not None or k not in MAY_BE_BLANK}
     places = {key: Place(str(path), line, path.parent) for key, line in lines.items()}
-    document = Document({"name": path.stem} | data, places | {(): Place(str(path), 1, path.parent)})
+    places[()] = Place(str(path), 1, path.parent)
+    document = Document({"name": path.stem} | data, places, (str(path),))
     try:
         version = units.whole_number(data.get("format", FORMAT))
     except ValueError as error:

@@ -18,7 +18,7 @@ _SPACED = re.compile(r'^("[^"\n]*" )+"[^"\n]*"$', re.MULTILINE)  # the header of
 _NUMERIC = re.compile(rf"[-+−]?((?:{units.GROUPED}|\d*)([.,])\d+(?:[eE][-+]?\d+)?)([^\d.,]*)")
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _BOTH_MARKS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+([^\d.,]*)")
-_COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #N/A or #REF!
+COMMENT = re.compile(r"```|#(?!N/A$|[A-Z/0]+[!?]$)")  # but not a spreadsheet's #N/A or #REF!
 
 
 class Record(NamedTuple):
@@ -32,22 +32,25 @@ class Sheet(NamedTuple):
     records: list[Record]
 
 
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     """A file as one delimiter splits it."""
 
     delimiter: str
     rows: list[tuple[int, list[str]]]
     unclosed: int | None  # the line of a row whose quote runs to the end of the file
 
+    def uncommented(self) -> "Reading":
+        return self._replace(rows=[row for row in self.rows if not COMMENT.match(row[1][0])])
+
 
 def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
     """The header is the row that names most of the `expected` columns."""
     text = read_text(path)
     delimiters = _DELIMITERS + (" " if _SPACED.search(text) else "")
-    readings = [_split(path, text, delimiter) for delimiter in delimiters]
+    readings = [split(path, text, delimiter).uncommented() for delimiter in delimiters]
     score, index, (delimiter, rows, unclosed) = max(
         (
-            (len({_column(cell) for cell in cells} & set(expected)), -index, reading)
+            (len({column_name(cell) for cell in cells} & set(expected)), -index, reading)
             for reading in readings
             for index, (_, cells) in enumerate(reading.rows[:50])
         ),
@@ -60,10 +63,12 @@ def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
         fault = "no row names the columns" if text.strip() else "the file is empty"
         raise InputError(f"{path}:1: {fault}. Start with a header, such as: {', '.join(expected)}")
     line, names = rows[-index]
-    heading = list(map(_column, names))
-    body = {at: cells for at, cells in rows[1 - index :] if list(map(_column, cells)) != heading}
+    heading = list(map(column_name, names))
+    body = {
+        at: cells for at, cells in rows[1 - index :] if list(map(column_name, cells)) != heading
+    }
     names, table = without_row_numbers(names, list(body.values()))
-    header, columns = Place(str(path), line, path.parent), list(map(_column, names))
+    header, columns = Place(str(path), line, path.parent), list(map(column_name, names))
     for i, column in enumerate(columns):
         if column and column in columns[:i]:
             raise header.error(column, "the column is repeated. Keep one.")
@@ -72,28 +77,32 @@ def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
         for at, cells in zip(body, table, strict=True)
         if set(cells) - {"", "NA"}
     ]
-    _read_decimal_commas(records)
+    marks = DecimalMarks()
+    for place, cells in records:
+        cells.update({name: marks.with_point(cell, place, name) for name, cell in cells.items()})
+    marks.check()
     return Sheet(header, [column for column in columns if column], records)
 
 
-def _column(name: str) -> str:
+def column_name(name: str) -> str:
     if UNNAMED.fullmatch(name):
         return ""
     return re.sub(r"[\s-]+", "_", re.sub(r"[()\[\]]", " ", name.lower()).strip())
 
 
-def _split(path: Path, text: str, delimiter: str) -> _Reading:
+def split(path: Path, text: str, delimiter: str, first: int = 1) -> Reading:
+    """The rows that hold anything, of a text that starts at line `first`."""
     # The added empty line comes out as a row of its own, unless a quote is still open.
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
+    rows, line = [], first
     try:
         for cells in reader:
             rows.append((line, [cell.strip() for cell in cells]))
-            line = reader.line_num + 1
+            line = reader.line_num + first
     except csv.Error as error:
         raise InputError(f"{path}:{line}: {error}. Check the quotes.") from None
-    kept = [(line, cells) for line, cells in rows if any(cells) and not _COMMENT.match(cells[0])]
-    return _Reading(delimiter, kept, rows[-1][0] if rows[-1][1] else None)
+    kept = [(line, cells) for line, cells in rows if any(cells)]
+    return Reading(delimiter, kept, rows[-1][0] if rows[-1][1] else None)
 
 
 def _record(place: Place, columns: list[str], cells: list[str], delimiter: str) -> Record:
@@ -109,27 +118,39 @@ def _record(place: Place, columns: list[str], cells: list[str], delimiter: str) 
             elif delimiter == "," and cell.isdigit():
                 fix += "; if it follows a decimal comma, write a point"
             raise place.error("", f"the cell {quoted(cell)} is under no heading. {fix}.")
-        if (both := _BOTH_MARKS.fullmatch(cell)) and (not both[2] or units.is_unit(both[2])):
-            cell = cell.replace(both[1], "")  # in 1,230.5 and 1.230,5 the first marks thousands
-        record.cells[column] = cell
+        record.cells[column] = without_thousands(cell)
     return record
 
 
-def _read_decimal_commas(records: list[Record]) -> None:
+def without_thousands(cell: str) -> str:
+    """In 1,230.5 and 1.230,5 the first mark is for thousands."""
+    both = _BOTH_MARKS.fullmatch(cell)
+    return cell.replace(both[1], "") if both and (not both[2] or units.is_unit(both[2])) else cell
+
+
+class DecimalMarks:
     """1,500 and 1.500 are read only where other cells show which mark is the decimal one."""
-    found = [
-        (record, column, match)
-        for record in records
-        for column, cell in record.cells.items()
-        if (match := _NUMERIC.fullmatch(cell)) and (not match[3] or units.is_unit(match[3]))
-    ]
-    certain = {match[2] for _, _, match in found if not _DOUBTFUL.fullmatch(match[1])}
-    for record, column, match in found:
-        cell, mark = match[0], match[2]
-        if _DOUBTFUL.fullmatch(match[1]) and certain != {mark} and (mark == "," or "," in certain):
-            raise record.place.error(
-                column,
-                f"{quoted(cell)} could be a fraction or thousands. Write "
-                f"{cell.replace(mark, '')}, or use one decimal mark throughout the file.",
-            )
-        record.cells[column] = cell.replace(",", ".")
+
+    def __init__(self) -> None:
+        self.certain: set[str] = set()
+        self.doubtful: dict[str, tuple[Place, str, str]] = {}  # the first cell with each mark
+
+    def with_point(self, cell: str, place: Place, column: str) -> str:
+        match = _NUMERIC.fullmatch(cell)
+        if not match or (match[3] and not units.is_unit(match[3])):
+            return cell
+        if _DOUBTFUL.fullmatch(match[1]):
+            self.doubtful.setdefault(match[2], (place, column, cell))
+        else:
+            self.certain.add(match[2])
+        return cell.replace(",", ".")
+
+    def check(self) -> None:
+        """Once every cell has been seen."""
+        for mark, (place, column, cell) in self.doubtful.items():
+            if self.certain != {mark} and (mark == "," or "," in self.certain):
+                raise place.error(
+                    column,
+                    f"{quoted(cell)} could be a fraction or thousands. Write "
+                    f"{cell.replace(mark, '')}, or use one decimal mark throughout the file.",
+                )

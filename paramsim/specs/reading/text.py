@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 def as_text(data: bytes, path: Path) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
     line = 1  # of the fault, in the encoding that reads furthest
-    for encoding in _encodings(data):
+    for encoding in encodings(data):
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
@@ -44,7 +44,7 @@ def as_text(data: bytes, path: Path) -> str:
     raise InputError(f"{path}:{line}: this is not a text file. Save it as plain text, in UTF-8.")
 
 
-def _encodings(data: bytes) -> list[str]:
+def encodings(data: bytes) -> list[str]:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return [encoding]

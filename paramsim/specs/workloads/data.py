@@ -1,35 +1,250 @@
 """A workload's keys for its patterns, and for how many of them it learns from."""
 
-from typing import Annotated, Self
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, PlainValidator, model_serializer, model_validator
 
 from paramsim.model.data.patterns import DATA_SETS
-from paramsim.specs.reading.fields import FieldError, OneOf
+from paramsim.model.data.source import SCALES, Source
+from paramsim.model.data.table import Table
+from paramsim.specs.reading.document import Document, none_is_absent
+from paramsim.specs.reading.fields import (
+    FieldError,
+    Flag,
+    OneOf,
+    Positive,
+    Spec,
+    Text,
+    choice,
+    normal_name,
+    reads,
+    real,
+    schema,
+)
+from paramsim.specs.workloads import targets
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.feed_forward import FeedForwardKeys
 
+T = TypeVar("T")
+
+
+class DataFile(str):
+    """A file's name that carries its patterns, so that a run needs no file and an edit shows."""
+
+    table: Table
+
+    def __repr__(self) -> str:
+        return repr(self.table)
+
+
+def _file_or(parse: Callable[[Any], Any]) -> PlainValidator:
+    one: Any = reads(parse).func
+    return PlainValidator(lambda value: value if isinstance(value, DataFile) else one(value))
+
+
+def _share(value: Any) -> float:
+    if (share := real(0, 1)(0 if none_is_absent(value) is None else value)) == 1:
+        raise ValueError("1 leaves nothing for training. Use a share such as 0.2.")
+    return share
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return value
+    return [] if value is None or str(value).strip().lower() == "none" else [value]
+
+
+Columns = Annotated[
+    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=list[Text] | Text)
+]
+
+
+class DataSpec(Spec):
+    file: Annotated[Any, _file_or(choice(DATA_SETS)), schema("string")] = "random"
+    targets: Columns = ()  # of a CSV file, or the file of an IDX file's labels
+    ignore: Columns = ()
+    # A share, or a file.
+    validation: Annotated[Any, _file_or(_share), schema("boolean", "number", "string")] = 0.0
+    validation_targets: Columns = ()  # if they differ from `targets`
+    scale: Annotated[str, OneOf(*SCALES)] = "none"
+    shuffle: Flag = False
+
+    @model_validator(mode="after")
+    def _columns_need_a_file(self) -> Self:
+        has_second = isinstance(self.validation, DataFile)
+        for key in ("targets", "ignore"):
+            if getattr(self, key) and not (self.table or has_second):
+                raise FieldError(f"is for a file, and '{self.file}' is built in. Remove it.", key)
+        if self.validation_targets and not has_second:
+            raise FieldError("is for a validation file. Name one.", "validation_targets")
+        return self
+
+    @property
+    def table(self) -> Table | None:
+        return self.file.table if isinstance(self.file, DataFile) else None
+
+    @model_serializer
+    def _as_written(self) -> Any:
+        """Files appear as their names and digests."""
+        keys = {k: v for k, v in self if v != type(self).model_fields[k].default or k == "file"}
+        for key, file in list(keys.items()):
+            if isinstance(file, DataFile):
+                keys |= {key: str(file), f"{key}_digest": file.table.digest}
+        return keys if len(keys) > 1 else keys["file"]
+
+
+def _file_alone(value: Any) -> Any:
+    return value if isinstance(value, dict | DataSpec) else {"file": value}
+
 
 class DataKeys(FeedForwardKeys, MayUseDigits):
-    data: Annotated[str, OneOf(*DATA_SETS)] = "random"
+    data: Annotated[
+        DataSpec, BeforeValidator(_file_alone, json_schema_input_type=DataSpec | str)
+    ] = DataSpec.model_construct()
+    epochs: Annotated[Positive | None, BeforeValidator(none_is_absent)] = None
+
+    @classmethod
+    def with_files(cls, document: Document) -> Document:
+        return _with_data(_with_one_length(super().with_files(document)))
 
     @model_validator(mode="after")
     def _data_fit_the_network(self) -> Self:
         inputs, outputs = self.network.ends
-        if self.data != "random" and inputs != outputs:
+        name, is_built_in = self.data.file, self.data.table is None
+        if is_built_in and name != "random" and inputs != outputs:
             raise FieldError(
-                f"the targets of '{self.data}' are its inputs, so the last layer must be "
+                f"the targets of '{name}' are its inputs, so the last layer must be "
                 f"{inputs} wide, not {outputs}.",
                 self.shape_key,
             )
-        if self.data == "digits":
+        if is_built_in and name != "random" and targets.sums_to_one(self.network):
+            raise FieldError(
+                f"the targets of '{name}' are its inputs, which do not sum to 1 as a softmax's "
+                "must. Use 'output: sigmoid'.",
+                "output",
+            )
+        if is_built_in and name == "digits":
             self.check_digits(inputs, *self.inputs_key())
+        self._check_files()
         return self
+
+    def _check_files(self) -> None:
+        key: tuple[str, ...] = (self.shape_key,)
+        try:
+            if table := self.data.table:
+                targets.check_inputs(table, self.network.ends[0])
+            classes, key = self._classes(), ("data", "validation")
+            if isinstance(held := self._held(), Table):
+                targets.check_inputs(held, self.network.ends[0])
+                if classes:
+                    targets.check_known(held, classes)
+                else:
+                    targets.check_numbers(held, self.network)
+            elif self.data.validation and not 0 < held < self.patterns:
+                raise ValueError(
+                    f"{self.data.validation:g} of {self.patterns:,} patterns leaves none for "
+                    f"{'training' if held else 'validation'}. Change it, or use more patterns."
+                )
+        except ValueError as error:
+            raise FieldError(str(error), *key) from None
+
+    @model_validator(mode="after")
+    def _no_epochs_under_a_tolerance(self) -> Self:
+        if getattr(getattr(self, "goal", None), "tolerance", None) is not None:
+            for key, value in (
+                (("epochs",), self.epochs),
+                (("data", "shuffle"), self.data.shuffle),
+            ):
+                if value:
+                    raise FieldError(
+                        "a goal with a tolerance repeats each batch in the set's order, for at "
+                        "most goal.passes. Remove this key, or set 'goal: none'.",
+                        *key,
+                    )
+        return self
+
+    def _classes(self) -> tuple[str, ...]:
+        return targets.classes_of(table, self.network) if (table := self.data.table) else ()
+
+    def _held(self) -> int | Table:
+        share = self.data.validation
+        return share.table if isinstance(share, DataFile) else int(share * self.patterns + 0.5)
+
+    @property
+    def training_patterns(self) -> int:
+        """`patterns`, less the validation share."""
+        return self.patterns - (held if isinstance(held := self._held(), int) else 0)
 
     def update_count(self, k: int) -> int:
         """For the batch that is really used, which a scheme may have raised."""
-        return self.updates
+        return -(-self.epochs * self.training_patterns // k) if self.epochs else self.updates
 
-    def source(self) -> tuple[str, int]:
+    def source(self) -> tuple[Source, int]:
         """The `data` and `patterns` of a Start."""
-        return self.data, self.patterns
+        data, one_hot = self.data, targets.sums_to_one(self.network)
+        origin = data.table or data.file
+        source = Source(origin, self._held(), data.scale, data.shuffle, self._classes(), one_hot)
+        return source, self.training_patterns
+
+
+def _with_one_length(document: Document) -> Document:
+    """`epochs` and `updates` say the same thing, so the one that is laid over the other wins."""
+    if none_is_absent(document.data.get("epochs")) is None or "updates" not in document.data:
+        return document
+    for later, earlier in (("epochs", "updates"), ("updates", "epochs")):
+        if document.overrides((later,), (earlier,)):
+            return document.without(earlier)
+    raise document.error(("epochs",), "cannot go with 'updates'. Keep one of them.")
+
+
+def _is_file(value: Any, key: str) -> bool:
+    if not isinstance(value, str) or not value.strip():
+        return False
+    if key == "file":
+        return normal_name(value) not in DATA_SETS
+    return none_is_absent(value) is not None and bool(value.strip("0123456789.,%eE+- "))
+
+
+def _with_data(document: Document) -> Document:
+    """The files read, and `patterns` set to the number that the data file has."""
+    data = (full := document.in_full("data")).data.get("data")
+    if not isinstance(data, dict):
+        return document
+    if not (keys := [key for key in ("file", "validation") if _is_file(data.get(key), key)]):
+        return document
+    from paramsim.specs.reading import data_files
+    from paramsim.specs.reading.sheet_layout import Wanted
+
+    document, first = full, None
+    others = {"data": {key: value for key, value in data.items() if key not in keys}}
+    others["data"] |= {"validation": DataFile()}
+    spec = Document(others, full.places).validate(DataSpec, "data")
+    for key in keys:
+        file, place = DataFile(data[key].strip()), full.place("data", key)
+        path = data_files.locate(file, place, f"data.{key}")
+        by = "targets"
+        if key == "validation" and (spec.validation_targets or (first and first.target_source)):
+            by = "validation_targets"
+        wanted = Wanted(getattr(spec, by), spec.ignore, full.place("data", by), f"data.{by}")
+
+        def read(path: Any = path, wanted: Wanted = wanted, first: Table | None = first) -> Table:
+            table = data_files.read_table(path, wanted)
+            return targets.aligned(table, first) if first else table
+
+        identity = path.resolve(), wanted[:2], wanted.targets and wanted.place.folder, first
+        file.table = first = full.once(identity, read)
+        document = document.with_value(("data", key), file, place)
+    if "file" not in keys:
+        return document
+    count, place = len(document.data["data"]["file"].table), full.place("data", "file")
+    given = document.data.get("patterns", count)
+    with suppress(ValueError):
+        given = real(0)(given)
+    if given != count and not full.overrides(("data", "file"), ("patterns",)):
+        raise full.error(
+            ("patterns",),
+            f"is for built-in data, and {data['file']} has {count:,} of its own. Remove this key.",
+        )
+    return document.with_value(("patterns",), count, place)

@@ -13,7 +13,8 @@ class MayUseDigits(Workload):
     @model_validator(mode="before")
     @classmethod
     def _all_digits_by_default(cls, data: Any) -> Any:
-        if isinstance(data, dict) and normal_name(data.get("data")) == "digits":
+        given = data.get("data") if isinstance(data, dict) else None
+        if normal_name(given.get("file") if isinstance(given, dict) else given) == "digits":
             return {"patterns": digits.COUNT} | data
         return data
 

@@ -1,0 +1,135 @@
+"""From a file or a built-in set to the patterns for training and for validation."""
+
+from __future__ import annotations  # numpy.random then loads only for numerics
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paramsim.core.work import Floats, Ints
+from paramsim.model.data.patterns import DATA_SETS, Patterns, Scaling
+from paramsim.model.data.table import Table, blocks
+
+SCALES = ("none", "standard", "minmax")
+_MOST_READY = 2**21  # values that are converted once, and not a batch at a time
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a stored array, which become float64 only as they are indexed."""
+
+    stored: NDArray[Any]
+    rows: Ints
+    shape: tuple[int, int]
+    convert: Callable[[NDArray[Any]], Floats]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Ints | slice) -> Floats:
+        return self.convert(self.stored[self.rows[rows]])
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Floats:
+        return self[:]
+
+    def ready(self) -> Floats:
+        return self[:] if self.shape[0] * self.shape[1] <= _MOST_READY else cast(Floats, self)
+
+
+class Sets(NamedTuple):
+    training: Patterns
+    validation: Patterns | None = None
+    scaling: Scaling | None = None
+
+
+class Source(NamedTuple):
+    """All that the sets are drawn from, but the seed."""
+
+    data: str | Table = "random"
+    validation: int | Table = 0  # so many patterns of the data, or a file of its own
+    scale: str = "none"
+    shuffle: bool = False
+    classes: tuple[str, ...] = ()  # if the targets are classes
+    one_hot: bool = False  # a built-in pattern's largest target becomes 1, and the others 0
+
+    def sets(self, rng: np.random.Generator, count: int, inputs: int, outputs: int) -> Sets:
+        """With `count` patterns for training."""
+        held = self.validation if isinstance(self.validation, int) else 0
+        if isinstance(table := self.data, str):
+            drawn = DATA_SETS[table](rng, count + held, inputs, outputs)
+            if self.one_hot:
+                largest = drawn.targets.argmax(axis=1, keepdims=True)
+                drawn = drawn._replace(targets=(largest == np.arange(outputs)).astype(float))
+            if not self.validation and self.scale == "none":
+                return Sets(drawn)
+            table = Table(*drawn)
+        labels = table.labels if self.classes else None
+        kept, apart = _split(rng, labels.codes if labels else np.zeros(len(table), int), held)
+        scaling = _scaling(self.scale, _rows(table.inputs, kept))
+        other = table
+        if isinstance(self.validation, Table):
+            other, apart = self.validation, np.arange(len(self.validation))
+        validation = self._patterns(other, apart, scaling, outputs) if len(apart) else None
+        return Sets(self._patterns(table, kept, scaling, outputs), validation, scaling)
+
+    def _patterns(self, table: Table, rows: Ints, by: Scaling | None, outputs: int) -> Patterns:
+        inputs, targets = _rows(table.inputs, rows), _rows(table.targets, rows)
+        if by:
+            inputs = replace(inputs, convert=by.applied)
+        if self.classes and (labels := table.labels):
+            places = {name: place for place, name in enumerate(self.classes)}
+            codes = np.array([places[name] for name in labels.names])[labels.codes, None]
+            lit = np.arange(len(self.classes))[-outputs:]  # one output is for the second class
+            targets = Rows(codes, rows, (len(rows), outputs), lambda c: (c == lit).astype(float))
+        return Patterns(inputs.ready(), targets.ready())
+
+
+def _rows(stored: NDArray[Any], rows: Ints) -> Rows:
+    return Rows(stored, rows, (len(rows), stored.shape[1]), lambda x: x.astype(float, copy=False))
+
+
+def _split(rng: np.random.Generator, classes: Ints, held: int) -> tuple[Ints, Ints]:
+    """The rows for training, and `held` others, to which each class gives its share."""
+    if not held:
+        return np.arange(len(classes)), np.arange(0)
+    drawn = rng.permutation(len(classes))
+    grouped = drawn[np.argsort(classes[drawn], stable=True)]
+    is_held = np.zeros(len(classes), bool)
+    is_held[grouped[(2 * np.arange(held) + 1) * len(classes) // (2 * held)]] = True
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def _scaling(scale: str, inputs: Rows) -> Scaling | None:
+    if scale == "none":
+        return None
+    parts = blocks(*inputs.shape)
+    least, most, total = inputs[:1][0], inputs[:1][0], np.zeros(inputs.shape[1])
+    for part in parts:
+        values = inputs[part]
+        least, most = np.minimum(least, values.min(axis=0)), np.maximum(most, values.max(axis=0))
+        total += values.sum(axis=0)
+    offset, spread = least, most - least
+    if scale == "standard":
+        # The mean of a constant column can be off by a rounding, which must not be magnified.
+        offset = np.where(spread > 0, total / len(inputs), least)
+        spread = np.sqrt(sum(((inputs[p] - offset) ** 2).sum(axis=0) for p in parts) / len(inputs))
+    return Scaling(offset, np.where(spread > 0, spread, 1.0))
+
+
+def shuffled(seed: int, count: int, first: int, k: int) -> Ints:
+    """k rows from place `first` on, when every epoch has an order of its own."""
+    epochs = range(first // count, (first + k - 1) // count + 1)
+    return np.concatenate(
+        [_order(seed, count, e)[max(first - e * count, 0) : first + k - e * count] for e in epochs]
+    )
+
+
+@lru_cache(maxsize=4)
+def _order(seed: int, count: int, epoch: int) -> Ints:
+    # Streams 0 and 1 of the seed draw the weights and the data.
+    stream = np.random.SeedSequence(seed, spawn_key=(2, epoch))
+    return np.random.default_rng(stream).permutation(count)

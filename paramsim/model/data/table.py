@@ -1,0 +1,83 @@
+"""What a data file holds."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paramsim.core.work import Ints
+
+_BLOCK = 2**20  # values
+
+
+def blocks(rows: int, width: int) -> list[slice]:
+    """Runs of rows that are small enough to copy."""
+    step = max(1, _BLOCK // max(width, 1))
+    return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+class Labels(NamedTuple):
+    names: tuple[str, ...]  # sorted
+    codes: Ints  # each pattern's place among them
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A row for each pattern, in the type that the file used. Its digest stands for it."""
+
+    inputs: NDArray[Any]
+    targets: NDArray[Any]  # with `names`, one column of places among them
+    names: tuple[str, ...] = ()
+    # The rest serves messages.
+    source: str = ""
+    target_source: str = ""  # if the targets have a file of their own
+    lines: Ints | None = None  # of each row, in a text file
+    columns: tuple[str, ...] = ()  # the headings of the inputs, and then of the targets
+
+    @cached_property
+    def digest(self) -> str:
+        arrays = self.inputs, self.targets
+        digest = hashlib.sha256(repr([self.names, *((a.shape, a.dtype) for a in arrays)]).encode())
+        for array in arrays:
+            for block in blocks(*array.shape):
+                digest.update(np.ascontiguousarray(array[block]).data)
+        return digest.hexdigest()
+
+    @cached_property
+    def labels(self) -> Labels | None:
+        """The targets as classes, if they are names or one column of whole numbers."""
+        column = self.targets[:, 0]
+        if self.names:
+            return Labels(self.names, column)
+        if self.targets.shape[1] > 1 or (column != np.round(column)).any():
+            return None
+        values, codes = np.unique(column, return_inverse=True)
+        return Labels(tuple(str(int(value)) for value in values), codes)
+
+    @cached_property
+    def improbable(self) -> tuple[int | None, int | None]:
+        """The first row with a target outside 0 to 1, and the first whose sum is not 1."""
+        outside = (self.targets.min(axis=1) < 0) | (self.targets.max(axis=1) > 1)
+        uneven = np.abs(self.targets.sum(axis=1, dtype=float) - 1) > 1e-5
+        first, second = (int(rows.argmax()) if rows.any() else None for rows in (outside, uneven))
+        return first, second
+
+    def place(self, row: int) -> str:
+        """Of a pattern's targets."""
+        source = self.target_source or self.source
+        return f"{source}, row {row}" if self.lines is None else f"{source}:{self.lines[row]}"
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"Table({self.digest})"

@@ -1,0 +1,142 @@
+"""Whether a data file fits a network, and whether its targets are classes or numbers."""
+
+from collections import Counter
+
+import numpy as np
+
+from paramsim.errors import quoted
+from paramsim.model.data.table import Labels, Table
+from paramsim.model.loss import CrossEntropy
+from paramsim.model.network import FeedForward
+
+_MOST_LISTED = 8
+
+
+def sums_to_one(network: FeedForward) -> bool:
+    """Whether the targets must: only then is y − t the gradient of a softmax's cross-entropy."""
+    return isinstance(network.loss, CrossEntropy) and not network.loss.binary
+
+
+def check_inputs(table: Table, inputs: int) -> None:
+    if (width := table.inputs.shape[1]) != inputs:
+        place = table.source if table.lines is None else table.place(0)
+        named = f" ({_listed(table.columns[:width])})" if table.columns else ""
+        more = ", or name other columns in data.targets or data.ignore" * (
+            bool(named) and width > inputs
+        )
+        raise ValueError(
+            f"{place} has {width:,} inputs{named}, but the network has {inputs:,}. Give it "
+            f"{width}{more}."
+        )
+
+
+def classes_of(table: Table, network: FeedForward) -> tuple[str, ...]:
+    """The classes that the outputs stand for, or none if the targets are numbers."""
+    outputs, width = network.ends[1], table.targets.shape[1]
+    is_yes_or_no = outputs == 1 and isinstance(network.loss, CrossEntropy)
+    labels = table.labels if table.names or width != outputs or is_yes_or_no else None
+    if labels:
+        if len(labels.names) == max(outputs, 2):
+            return labels.names
+        if not table.names and (labels.names[0], labels.names[-1]) == ("0", str(outputs - 1)):
+            if outputs > 1:  # the file happens to lack a class between them
+                return tuple(map(str, range(outputs)))
+        if table.names or outputs > 1:
+            raise ValueError(_other_classes(table, labels, outputs))
+    check_numbers(table, network)
+    return ()
+
+
+def _other_classes(table: Table, labels: Labels, outputs: int) -> str:
+    count, sizes = len(labels.names), np.bincount(labels.codes)
+    found = f"{count:,} class{'es' * (count > 1)}" if table.names else f"{count:,} different labels"
+    fix = f"Give it {count}, one for each class" if count > 1 else "Add patterns of other classes"
+    if count > outputs and sizes.min() * 10 <= np.median(sizes):
+        rare = int(sizes.argmin())
+        place = table.place(int((labels.codes == rare).argmax()))
+        fix += f", or mend the rare {quoted(labels.names[rare])} at {place}"
+    elif not table.names:
+        fix += ", or 1 to learn the number itself"
+    return (
+        f"the targets from {table.place(0)} on{_headings(table)} have {found} "
+        f"({_listed(labels.names)}), but the network has {_outputs(outputs)}. {fix}."
+        f"{_choose(table)}"
+    )
+
+
+def check_numbers(table: Table, network: FeedForward) -> None:
+    outputs, width = network.ends[1], table.targets.shape[1]
+    if table.names:
+        raise ValueError(f"{table.place(0)} has a class, but the training targets are numbers.")
+    if width != outputs:
+        raise ValueError(
+            f"{table.place(0)} has {width:,} target{'s' * (width > 1)}{_headings(table)}, but the "
+            f"network has {_outputs(outputs)}. Give it {width}.{_choose(table)}"
+        )
+    if not isinstance(network.loss, CrossEntropy):
+        return
+    outside, uneven = table.improbable
+    if outside is not None:
+        raise ValueError(
+            f"{table.place(outside)} has a target outside 0 to 1, and cross-entropy needs "
+            "probabilities. Give the network an output for each class, or use 'loss: "
+            "squared-error' with 'output: linear'."
+        )
+    if uneven is not None and sums_to_one(network):
+        raise ValueError(
+            f"the targets at {table.place(uneven)} sum to {table.targets[uneven].sum():.7g}, and "
+            "a softmax's must sum to 1. Mend them, or use 'output: sigmoid' for outputs that each "
+            "say yes or no."
+        )
+
+
+def check_known(table: Table, classes: tuple[str, ...]) -> None:
+    """A validation file has no class that training lacks."""
+    labels, known = table.labels, set(classes)
+    unknown = [name not in known for name in labels.names] if labels else []
+    if not labels or any(unknown):
+        row = int(np.array(unknown)[labels.codes].argmax()) if labels else 0
+        name = labels.names[labels.codes[row]] if labels else table.targets[row]
+        raise ValueError(
+            f"{quoted(name)} at {table.place(row)} is not a class of the training data. Use one "
+            f"of: {_listed(classes)}."
+        )
+
+
+def aligned(table: Table, other: Table) -> Table:
+    """A validation file with its columns in the order of the training file's."""
+    from dataclasses import replace
+
+    from paramsim.specs.reading.spreadsheet import column_name
+
+    width = table.inputs.shape[1]
+    own, theirs = ([column_name(name) for name in t.columns[:width]] for t in (table, other))
+    if own == theirs or not theirs or width != other.inputs.shape[1] or "column_1" in own + theirs:
+        return table
+    if not own:
+        return table
+    if Counter(own) != Counter(theirs) or len(set(own)) < width:
+        raise ValueError(
+            f"{table.place(0)} has the inputs {_listed(table.columns[:width])}, and {other.source} "
+            f"has {_listed(other.columns[:width])}. Give both the same headings."
+        )
+    order = [own.index(name) for name in theirs]
+    columns = other.columns[:width] + table.columns[width:]
+    return replace(table, inputs=table.inputs[:, order], columns=columns)
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    few = names if len(names) <= _MOST_LISTED else (*names[: _MOST_LISTED - 2], "...", names[-1])
+    return ", ".join(name if name == "..." else quoted(name) for name in few)
+
+
+def _headings(table: Table) -> str:
+    return f" in {_listed(table.columns[table.inputs.shape[1] :])}" if table.columns else ""
+
+
+def _outputs(count: int) -> str:
+    return f"{count:,} output{'s' * (count > 1)}"
+
+
+def _choose(table: Table) -> str:
+    return " For other columns, name them in data.targets." if table.columns else ""
