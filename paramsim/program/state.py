@@ -71,6 +71,7 @@ class State:
         self.held: dict[Hashable, Any] = {}
         self.stored: Count = 0  # words, for the whole run
         self.peak: Count = 0  # the most words besides
+        self.has_updated = False
         self.begin(None)
 
     @cached_property
@@ -130,6 +131,7 @@ class State:
 
     def owe_update(self, parameters: Count) -> None:
         """An update is no operation that a program yields, but its optimiser may have work."""
+        self.has_updated = True
         if (work := self.run.network.optimiser.work(parameters)).counts:
             self.owed.append(Compute("optimiser", work))
 

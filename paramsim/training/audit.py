@@ -15,6 +15,7 @@ class Audit:
 
     def __init__(self) -> None:
         self._updates, self._sends, self._computes, self._holds = 0, False, False, False
+        self._applies = False
         self._covered: dict[tuple[int, int], float] = {}
 
     def add(self, states: list[State], usage: Usage) -> None:
@@ -22,6 +23,7 @@ class Audit:
         self._sends |= bool(usage.messages)
         for state in states:
             self._computes |= bool(state.computations)
+            self._applies |= state.has_updated
             self._holds |= bool(state.held)
             for key, terms in state.covered.items():
                 everywhere = np.broadcast_to(terms, state.run.p if state.is_vector else 1).sum()
@@ -40,6 +42,8 @@ class Audit:
                         "and the patterns that it is given."
                     )
                     return
+            if not (self._applies or run.recalls) and run.network.optimiser.operations:
+                yield "no part's `update` is called, so the optimiser's work is left out."
 
     def _shares(self, run: Run) -> Iterator[tuple[int, int, float]]:
         for layer in run.network.layers:

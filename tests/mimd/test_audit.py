@@ -31,6 +31,12 @@ def test_a_step_that_is_left_out(write, workload, line, new, missing, start):
     assert missing in simulate(write, re.sub(line, new, whole), workload, n=8, k=2).warning
 
 
+def test_an_optimiser_that_is_never_paid(write):
+    text = CCO.replace("learn(dy)", "learn(dy, update=False)")
+    assert simulate(write, CCO, **{"workload.optimiser": "adam"}).warning == ""
+    assert "optimiser's work" in simulate(write, text, **{"workload.optimiser": "adam"}).warning
+
+
 @pytest.mark.parametrize("call", ["broadcast(1, 1000)", "all_reduce(1, 250.0)"])
 def test_a_regular_program_gets_its_data(write, call):
     text = f"def program(node):\n    yield node.compute(add=float((yield node.{call})))\n"
