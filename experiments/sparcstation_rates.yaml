@@ -3,11 +3,12 @@ title: Back-propagation on a SPARCstation 1
 description: >-
   The release notes of the simulator Aspirin/MIGRAINES give the learning rates of two networks in
   plain C, each to one digit. One cost is fitted to the larger network, and the smaller is held out.
-  A connection is a weight between two layers: these networks have no biases.
+  They are simulated without biases or momentum, so the fitted cost includes whatever those took.
 published: published/sparcstation.csv
 machine: sparcstation1
 workload: nettalk
 scheme: sequential
+set: {workload.bias: no, workload.optimiser.momentum: 0}
 studies:
   - name: learning
     title: "Connections learned in a second"
