@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,8 +13,9 @@ from paramsim.specs.reading.document import Place
 from paramsim.specs.reading.fields import choice, whole
 from paramsim.specs.settings import ENGINES, Setting, Settings, from_python
 from paramsim.studies.columns import Row, ordered
-from paramsim.studies.point import Resolver
-from paramsim.studies.simulation import simulate_seeds
+from paramsim.studies.point import Point, Resolver
+from paramsim.studies.simulation import simulate_seeds, with_curve
+from paramsim.training.job import Learned
 
 if TYPE_CHECKING:
     import pandas
@@ -22,15 +24,27 @@ Reference: TypeAlias = str | os.PathLike[str]
 
 
 class Result(Mapping[str, Any]):
-    """One row of results. ``result.speedup`` and ``result["speedup"]`` are the same."""
+    """One row of results. ``result.speedup`` and ``result["speedup"]`` are the same.
 
-    def __init__(self, row: Row) -> None:
-        self._row = row
+    ``result.curve`` is the learning curve, as a DataFrame. ``result.weights`` is the trained
+    network, as a dict of the arrays in a weights file. A run that did not train does so for them.
+    """
+
+    def __init__(
+        self, row: Row, point: Point | None = None, learned: Learned | None = None
+    ) -> None:
+        self._row, self._point, self._learned = row, point, learned
+
+    def __reduce__(self) -> Any:
+        return Result, (self._row, self._point)
 
     def __getitem__(self, field: str) -> Any:
         return self._row[field]
 
     def __getattr__(self, field: str) -> Any:
+        # No properties, which would hide a workload's parameters of these names.
+        if field in ("curve", "weights") and field not in self._row and self._point:
+            return self._of_learning(field, self._point)
         if field.startswith("_") or field not in self._row:
             raise AttributeError(f"a result has no field '{field}'")
         return self._row[field]
@@ -43,6 +57,21 @@ class Result(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return f"Result({self._row!r})"
+
+    def _of_learning(self, field: str, point: Point) -> Any:
+        point = with_curve(replace(point, seed=int(self["seed"])), f"result.{field}")
+        self._learned = self._learned or simulate_seeds(point).learned
+        if self._learned is None:
+            raise InputError(f"result.{field}: this run did not start: {self['reason']}")
+        if field == "curve":
+            import pandas
+
+            return pandas.DataFrame(self._learned.curve)
+        from paramsim.model.weights import named_arrays
+
+        workload: Any = point.workload
+        arrays = named_arrays(workload.network, self._learned.weights())
+        return {name: array.copy() for name, array in arrays.items()}
 
 
 def simulate(
@@ -66,7 +95,9 @@ def simulate(
     _check_references(named, source)
     settings = from_python({**named, "p": p}, source) | _overrides(set, source)
     engine = Setting(engine, Place(source)).read("engine", choice(ENGINES))
-    return Result(simulate_seeds(Resolver(allow_code).point(settings, "", numerics, engine)).row)
+    point = Resolver(allow_code).point(settings, "", numerics, engine)
+    row, _, learned = simulate_seeds(point)
+    return Result(row, point, learned)
 
 
 def run(
@@ -89,6 +120,7 @@ def run(
     from paramsim.report.checks import check_plan
     from paramsim.report.folder import OutputFolder
     from paramsim.report.output import run_into
+    from paramsim.studies.curves import swept
     from paramsim.studies.experiment import Results, plan
     from paramsim.studies.sweeps.sweep import Sweep
 
@@ -104,7 +136,7 @@ def run(
     notices: list[str] = []
     try:
         if out is None:
-            results = Results(planned, sweep(planned.points))
+            results = Results(planned, swept(sweep, planned.points))
         else:
             check_plan(planned)
             folder = OutputFolder(Path(out), planned.experiment, notices.append)

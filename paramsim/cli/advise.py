@@ -34,6 +34,7 @@ def advise(
     from paramsim.report import terminal
     from paramsim.specs.settings import from_command_line
     from paramsim.studies.advice import search
+    from paramsim.studies.experiment import run_warnings
     from paramsim.studies.sweeps.sweep import Sweep
 
     settings = from_command_line(assignments or [])
@@ -51,15 +52,17 @@ def advise(
                 terminal.say(section)
             else:
                 terminal.print_grid(section)
-    if survey.ranked() and (warning := survey.ranked()[0].row["warning"]):
+    for warning in run_warnings(t.row for t in (*survey.ranked(), *survey.other_batches())):
         terminal.complain(f"warning: {warning}")
     if not survey.ranked():
         dropped = [trial.row for each in survey.advice for trial in each.dropped]
+        dropped = [row for row in dropped if row.get("converged") is False] or dropped
         largest = max(dropped, key=lambda row: int(row["p"] or 0), default=None)
         reason = (
             f" Under {largest['scheme']} at p = {largest['p']}, {largest['reason']}"
             if largest
             else ""
         )
-        terminal.complain(f"error: no candidate runs at the workload's own k.{reason}")
+        what = "reaches the goal" if survey.target else "runs at the workload's own k"
+        terminal.complain(f"error: no candidate {what}.{reason}")
         raise typer.Exit(1)

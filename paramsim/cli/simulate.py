@@ -31,7 +31,7 @@ def simulate(
     ] = None,
     assignments: options.Set = None,
     numerics: Annotated[
-        bool, typer.Option("--numerics", help="Really train, and compare with sequential training.")
+        bool, typer.Option("--numerics", help="Train by the scheme's messages, and check it.")
     ] = False,
     engine: Annotated[str, typer.Option(metavar="auto|events|lockstep")] = "auto",
     trace: Annotated[
@@ -46,12 +46,25 @@ def simulate(
         Path | None,
         typer.Option(metavar="FILE", help="Write each link's load: .csv, .png or .svg."),
     ] = None,
+    curves: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--curve",
+            metavar="FILE",
+            help="Write the learning curve: .csv, .png or .svg. Repeatable.",
+        ),
+    ] = None,
+    weights: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Write the trained network: .npz or .onnx. Repeatable."),
+    ] = None,
     allow_code: options.AllowCode = False,
     as_json: options.Json = False,
 ) -> None:
     """Simulate one scheme on one machine, and say where the time went."""
     from paramsim.report import terminal
     from paramsim.report.labels import Labels
+    from paramsim.report.learning import LearningRequest
     from paramsim.report.recording.request import Request
     from paramsim.report.summary import headline, summary
     from paramsim.specs.reading.document import Place
@@ -61,14 +74,16 @@ def simulate(
     from paramsim.studies.simulation import TOO_LARGE, recorded, simulate_seeds
 
     request = Request(trace, trace_nodes, links)
+    learning = LearningRequest(curves or [], weights or [], [trace, links])
     named = {"machine": machine, "workload": workload, "scheme": scheme, "p": p}
     settings = from_python(named, "command line") | from_command_line(assignments or [])
     engine = Setting(engine, Place("command line")).read("engine", choice(ENGINES))
-    point = Resolver(allow_code).point(settings, "", numerics, engine)
+    point = learning.prepared(Resolver(allow_code).point(settings, "", numerics, engine))
     request.check_size(point)
     run, labels = simulate_seeds(point), Labels([point.machine])
     usage = request.record(point, run.row)
     written = request.write(point, usage, headline(run.row, labels)) if usage else []
+    written += learning.write(point, run, labels)
     if as_json:
         print(terminal.as_json(run.row))
     else:
@@ -78,7 +93,10 @@ def simulate(
             terminal.say(f"Wrote {path}")
     if run.row["warning"]:
         terminal.complain(f"warning: {run.row['warning']}")
-    if request and not written:
+    if unwritten := [p for p in (*learning.curves, *learning.weights) if p not in written]:
+        why = "diverged" if run.learned else "did not start"
+        terminal.complain(f"This run {why}, so {', '.join(map(str, unwritten))} was not written.")
+    if request and run.usage is None:
         terminal.complain("This run did not start, so there is no timeline or link load to write.")
     if run.row["status"] != "ok":
         if as_json:

@@ -1,7 +1,7 @@
-"""Training to a goal, as in chapter 6 of the thesis.
+"""Training to a goal. A `Target` is an accuracy or a loss, and is tested after each epoch.
 
-A batch is repeated until its largest error is within the tolerance. Passes over the set go on until
-every batch is right at its first try.
+A `Goal` is that of chapter 6 of the thesis. A batch is repeated until its largest error is within
+the tolerance. Passes over the set go on until every batch is right at its first try.
 """
 
 from collections.abc import Iterator
@@ -30,6 +30,21 @@ class Goal(NamedTuple):
     passes: int
     updates: int  # the most in the whole run
     update_when_met: bool = False  # the thesis's programs update first, and test afterwards
+
+
+class Target(NamedTuple):
+    figure: str  # "accuracy" or "loss"
+    level: float
+
+    def is_met(self, value: float) -> bool:
+        return bool(value >= self.level if self.figure == "accuracy" else value <= self.level)
+
+    def missed(self, name: str, values: Floats) -> str:
+        best = values.max() if self.figure == "accuracy" else values.min()
+        return (
+            f"not converged: the best {name.replace('_', ' ')} was {best:.4g}, and the goal is "
+            f"{self.level:g}. Raise workload.epochs, change the learning rate, or ease the goal."
+        )
 
 
 class Pursuer(Protocol):
@@ -79,8 +94,14 @@ class Progress:
         for rows, updates in self.visits:
             yield from repeat(rows, updates)
 
+    def before(self, updates: Ints) -> dict[str, Ints]:
+        """The visits begun, and the checks made, by the end of so many updates."""
+        ended = np.searchsorted(np.cumsum([visit.updates for visit in self.visits]), updates)
+        each_checks = self.checks == len(self.visits)  # else only a last one that failed does
+        return {"check": ended * each_checks, "visit": ended + (updates > 0)}
+
     def work(self, network: Network) -> Work:
-        """What one processor would do for the same iterations."""
+        """What one processor would do for the same iterations, its optimiser aside."""
         k, outputs = len(self.visits[0].rows), network.widths[-1]
         tests = Work(compare=outputs * self.iterations)
         return (network.work() * self.updates + network.forward_work() * self.checks + tests) * k

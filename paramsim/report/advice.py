@@ -15,7 +15,6 @@ from paramsim.studies.advice.selection import analysed, nearest, rule_of_thumb
 
 _MOST_RANKED = 10
 _MOST_SLABS = 4
-_HEADER = ["scheme", "options", "p", "k", "a pattern", "speedup", "efficiency"]
 
 
 def sections(survey: Survey, everything: bool) -> Iterator[Grid | str]:
@@ -25,10 +24,10 @@ def sections(survey: Survey, everything: bool) -> Iterator[Grid | str]:
         if advice.ranked:
             yield _ranking(survey, advice, everything)
         if advice.other_batches:
-            yield _other_batches(advice, everything)
+            yield _other_batches(survey, advice, everything)
         if advice.dropped:
             yield _dropped(advice)
-        if found := analysed(survey, advice):
+        if not survey.target and (found := analysed(survey, advice)):
             yield _thesis(survey, advice, found)
         if advice.ranked and advice.ranked[0] is not survey.ranked()[0]:
             yield _winner(advice.ranked[0]) + "\n"
@@ -38,7 +37,7 @@ def sections(survey: Survey, everything: bool) -> Iterator[Grid | str]:
         winners = dict.fromkeys(id(advice.ranked[0]) for advice in survey.advice if advice.ranked)
         rows = [[str(t.row["machine"]), *_cells(t)] for t in survey.ranked() if id(t) in winners]
         note = "Each speedup is over its own machine's baseline."
-        yield Grid("The best on each machine", ["machine", *_HEADER], rows, [note], keys=3)
+        yield Grid("The best on each machine", ["machine", *_header(survey)], rows, [note], keys=3)
     if survey.ranked():
         yield _winner(survey.ranked()[0])
     if survey.ranked() and survey.shortcut:
@@ -57,10 +56,17 @@ def _joined(decomposition: Decomposition) -> str:
     return " + ".join(decomposition) or "none"
 
 
+def _header(survey: Survey) -> list[str]:
+    times = ["epochs", "to the goal"] if survey.target else ["a pattern"]
+    return ["scheme", "options", "p", "k", *times, "speedup", "efficiency"]
+
+
 def _cells(trial: Trial) -> list[str]:
     row = trial.row
-    figures = (shown(key, row[key]) for key in ("p", "k", "time_per_pattern_s", "speedup"))
-    return [str(row["scheme"]), _options(trial), *figures, number(row["efficiency"], 2)]
+    times = ["epochs", "time_to_goal_s"] if trial.has_goal else ["time_per_pattern_s"]
+    figures = (shown(key, row[key]) for key in ("p", "k", *times, "speedup"))
+    efficiency = number(row["efficiency"], 2) + " W" * bool(row["warning"])
+    return [str(row["scheme"]), _options(trial), *figures, efficiency]
 
 
 def _best_of_each(trials: list[Trial]) -> list[Trial]:
@@ -91,6 +97,8 @@ def _state(survey: Survey, trial: Trial) -> str:
     k = batch_size(survey.tree)
     if trial.row["status"] != "ok":
         return f" ({trial.row['status']})"
+    if survey.target:
+        return ""
     if trial.row["k"] != k:
         return " (with another k)"
     return " (k = 1 leaves one pattern)" * (k == 1 and "pattern" in trial.candidate.decomposition)
@@ -132,14 +140,22 @@ def _ranking(survey: Survey, advice: Advice, everything: bool) -> Grid:
             "--all shows every one."
         )
     title = f"Ranked by simulated time for one pattern, at k = {number(batch_size(survey.tree))}"
-    return Grid(title, ["rank", *_HEADER], rows, notes, keys=3)
+    if any(row[-1].endswith(" W") for row in rows):
+        notes.append("W has a warning, which follows the answer.")
+    if target := survey.target:
+        figure = "validation " * ("validation_loss" in advice.ranked[0].row) + target.figure
+        tried = sorted({t.candidate.point.workload.k for t in (*advice.ranked, *advice.dropped)})
+        title = f"Ranked by simulated time to the goal: {figure} {target.level:g}"
+        notes.append(f"Really trained at k = {', '.join(map(str, tried))}, at one learning rate.")
+    return Grid(title, ["rank", *_header(survey)], rows, notes, keys=3)
 
 
-def _other_batches(advice: Advice, everything: bool) -> Grid:
+def _other_batches(survey: Survey, advice: Advice, everything: bool) -> Grid:
     trials = advice.other_batches if everything else _best_of_each(advice.other_batches)
     note = "Not ranked: another k may need another number of patterns to learn the same task."
+    note = "Not ranked, since k was set." if survey.target else note
     title = "With another batch, which is a different training algorithm"
-    return Grid(title, _HEADER, list(map(_cells, trials)), [note], keys=2)
+    return Grid(title, _header(survey), list(map(_cells, trials)), [note], keys=2)
 
 
 def _dropped(advice: Advice) -> Grid:
@@ -208,9 +224,10 @@ def _winner(trial: Trial) -> str:
     shares = limits(trial.candidate.point, trial.row)
     parts = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
     options = f" ({_options(trial)})" if trial.candidate.choices else ""
+    pace = f"to the goal at k = {number(trial.row['k'])}" if trial.has_goal else "a pattern"
     return (
         f"Best on {trial.row['machine']}: {_named(trial)}{options}, "
-        f"{shown('time_s', trial.seconds)} a pattern.\n"
+        f"{shown('time_s', trial.seconds)} {pace}.\n"
         f"Limited by {next(iter(shares))} ({parts}).\n"
         f"  {trial.candidate.command}"
     )

@@ -64,7 +64,8 @@ def _named(asked: Asked[View], *fields: str) -> Iterator[tuple[Key, str]]:
 
 
 def _columns(asked: Asked[View]) -> Iterator[tuple[Key, str]]:
-    return _named(asked, *_COLUMN_KEYS, "where")
+    own = ("x", "y") if getattr(asked.view, "kind", "") == "curves" else ()  # no result's columns
+    return _named(asked, *(key for key in _COLUMN_KEYS if key not in own), "where")
 
 
 def _check_studies(experiment: Experiment) -> None:

@@ -11,6 +11,8 @@ from paramsim.report.folder import File, OutputFolder
 from paramsim.report.page.page import report_html
 from paramsim.report.plots.choice import Picture
 from paramsim.report.writing import writing
+from paramsim.studies.columns import CURVE
+from paramsim.studies.curves import swept
 from paramsim.studies.experiment import Plan, Results
 from paramsim.studies.sweeps.journal import RESUME, Journal
 from paramsim.studies.sweeps.sweep import Sweep
@@ -20,12 +22,14 @@ def run_into(folder: OutputFolder, plan: Plan, sweep: Sweep, plots: bool) -> Res
     """After any failure the journal stays, so that a mended file's points need not run again."""
     with folder.held():
         journal = Journal(folder.journal, partial(writing, folder.journal, RESUME))
-        results = Results(plan, replace(sweep, journal=journal)(plan.points))
+        results = Results(plan, swept(replace(sweep, journal=journal), plan.points))
         files = [
             File("results", ".csv", records.results_csv(results)),
             File("comparison", ".csv", records.comparison_csv(results)),
             File("run", ".json", records.run_json(results)),
         ]
+        if any(CURVE in row for row in results.rows):
+            files.append(File("curves", ".csv", records.curves_csv(results)))
         try:
             check_results(results)
             drawn = _draw(results) if plots else []

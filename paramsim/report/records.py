@@ -1,15 +1,19 @@
-"""Results for programs: results.csv, comparison.csv and run.json."""
+"""Results for programs: results.csv, curves.csv, comparison.csv and run.json."""
 
 import csv
 import io
 import platform
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
+from itertools import takewhile
 from typing import Any
 
+from paramsim.model.curve import FIGURES
 from paramsim.report.terminal import as_json
+from paramsim.specs.figures import CURVE_AXES
 from paramsim.specs.origins import with_origins
-from paramsim.studies.columns import Row, ordered
+from paramsim.studies.columns import CURVE, Row, ordered, settings_of
+from paramsim.studies.curves import curve_of, points_of
 from paramsim.studies.experiment import Results
 from paramsim.training.job import Cell
 from paramsim.version import __version__
@@ -34,6 +38,20 @@ def _inert(cell: Cell) -> Cell:
 
 def results_csv(results: Results) -> bytes:
     return as_csv(ordered(results.rows), results.rows)
+
+
+def curves_csv(results: Results) -> bytes:
+    """A line for each point of each curve, after what ran."""
+    rows = [row for row in results.rows if CURVE in row]
+    own = [*CURVE_AXES, *(name for name in FIGURES if any(name in row for row in rows))]
+    settings = list(takewhile("status".__ne__, ordered(rows)))
+    names = {key: f"parameters.{key}" if key in own else key for key in settings}
+    lines = (
+        {names[key]: row[key] for key in (*settings_of(row), "seed")} | point
+        for row in rows
+        for point in points_of(curve_of(row))
+    )
+    return as_csv([*names.values(), *own], lines)
 
 
 def comparison_csv(results: Results) -> bytes:

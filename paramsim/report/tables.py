@@ -10,16 +10,18 @@ from paramsim.report.views import rows_for, tables_of
 from paramsim.specs.experiment import Study
 from paramsim.specs.figures import Table
 from paramsim.specs.published import ROLES, UNITS
-from paramsim.studies.columns import Row, grouped
+from paramsim.studies.columns import CURVE, Row, grouped
 from paramsim.studies.comparison import Comparison, errors
 from paramsim.studies.experiment import Results
 
 MOST_ROWS = 40
 _MOST_COLUMNS = 24
+_TELLING = ("validation_accuracy", "accuracy", "validation_loss", "loss")  # the most, first
 MARKS = {
     "overlap": ("*", "* fails the paper's overlap condition"),
     "out-of-memory": ("M", "M does not fit in memory"),
     "failed": ("F", "F failed or did not converge; results.csv has the reason"),
+    "warning": ("W", "W has a warning; results.csv has its text"),
     "not-applicable": ("N", "N cannot run; results.csv has the reason"),
 }
 
@@ -59,7 +61,10 @@ def accuracy_grid(comparisons: Sequence[Comparison]) -> Grid:
 
 def _listing(results: Results, study: Study, labels: Labels) -> Grid:
     keys = study.varied or ["machine", "workload", "scheme", "p"]
-    table = Table(rows=tuple(keys), values=("time_s", "speedup", "efficiency"))
+    known = {key for r in results.rows if r["study"] == study.name and CURVE in r for key in r}
+    best = next((name for name in _TELLING if name in known), None)
+    learned = ("epochs", best) if best else ()
+    table = Table(rows=tuple(keys), values=("time_s", "speedup", "efficiency", *learned))
     return _pivot(results, table, study, labels)
 
 
@@ -151,6 +156,7 @@ def _marks(rows: Iterable[Row], notes: dict[str, None]) -> str:
     found: dict[object, None] = {}
     for row in rows:
         found |= {"overlap": None} if row.get("overlap_condition") is False else {}
+        found |= {"warning": None} if row.get("warning") else {}
         found[row["status"]] = None
     marks = [MARKS[name] for name in MARKS if name in found]
     notes |= dict.fromkeys(note for _, note in marks)

@@ -107,6 +107,17 @@ class Experiment:
     def name(self) -> str:
         return self.spec.name
 
+    def draws_curves(self, study: Study) -> bool:
+        """Whether a plot asks for this study's learning curves."""
+        return any(
+            study.name.lower() in plot.studies
+            if plot.studies
+            else holder in (study.spec, self.spec)
+            for holder in (self.spec, *self.spec.studies)
+            for plot in holder.plots
+            if plot.kind == "curves"
+        )
+
     @property
     def is_bundled(self) -> bool:
         return self.path.resolve() in catalogue.bundled("experiment").values()

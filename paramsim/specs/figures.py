@@ -4,9 +4,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
+from paramsim.model.curve import FIGURES
 from paramsim.specs.reading.fields import FieldError, Name, Names, OneOf, Spec, Text
 
 BREAKDOWN = ("compute_s", "communication_s", "idle_s")
+CURVE_AXES = ("time_s", "update", "epoch")
 Scale = Annotated[str, OneOf("auto", "linear", "log")]
 
 
@@ -25,8 +27,8 @@ class Table(View):
 
 class Plot(View):
     name: Text = ""  # of the file
-    kind: Annotated[str, OneOf("line", "heat", "winner", "bar", "breakdown")] = "line"
-    x: Name
+    kind: Annotated[str, OneOf("line", "heat", "winner", "bar", "breakdown", "curves")] = "line"
+    x: Name = "time_s"  # which only curves may leave out
     y: Name = "speedup"
     value: Name = "speedup"  # the colour of a heat map
     series: Names = ()
@@ -40,6 +42,11 @@ class Plot(View):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
+        if self.kind != "curves" and "x" not in self.model_fields_set:
+            raise FieldError("is missing. Add it.", "x")
+        for key, known in {"x": CURVE_AXES, "y": FIGURES}.items() if self.kind == "curves" else ():
+            if key in self.model_fields_set and getattr(self, key) not in known:
+                raise FieldError(f"for curves it is one of {', '.join(known)}. Choose one.", key)
         if self.kind in ("heat", "winner") and "y" not in self.model_fields_set:
             raise FieldError(f"is missing. A {self.kind} map needs a second swept key.", "y")
         if not self.parts:

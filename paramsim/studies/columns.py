@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
+from paramsim.model.curve import FIGURES
 from paramsim.specs.reading import units
 from paramsim.specs.reading.fields import boolean
 from paramsim.training.job import Cell
@@ -41,6 +42,9 @@ MEASURED = (
 )
 FIELDS = frozenset(WHAT_RAN + MEASURED)
 NEW_FIELDS = {"warning", "max_weight_change"}  # a parameter of format 1 may have such a name
+# Only a run that really trains has these, so in any other they may be parameters.
+LEARNED = ("epochs", *FIGURES, "time_to_goal_s")
+CURVE = "#curve"  # no column: a row of a sweep carries its curve under this key
 
 
 def ordered(rows: Iterable[Row], after: Iterable[str] = MEASURED) -> list[str]:
@@ -51,7 +55,7 @@ def ordered(rows: Iterable[Row], after: Iterable[str] = MEASURED) -> list[str]:
         split = keys.index("status")
         settings |= dict.fromkeys(keys[:split])
         results |= dict.fromkeys(keys[split:])
-    return list(settings | results)
+    return [key for key in settings | results if key != CURVE]
 
 
 def cell_of(roots: Mapping[str, Any], key: str) -> Cell:
@@ -67,10 +71,22 @@ def cell_of(roots: Mapping[str, Any], key: str) -> Cell:
     if isinstance(value, tuple) and all(isinstance(item, int | str) for item in value):
         return "-".join(map(str, value))
     if isinstance(value, BaseModel):
-        return value.model_dump_json()
+        return as_written(value.model_dump(exclude_unset=True))
     if value == math.inf:
         return "unlimited"
     return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def as_written(value: Any, nested: bool = False) -> str:
+    """A setting on one line, such as 'dot: 1 us, exp: 5 us', without its origins."""
+    if isinstance(value, dict) and "value" in value:
+        return as_written(value["value"], nested)
+    if isinstance(value, dict):
+        text = ", ".join(f"{key}: {as_written(item, True)}" for key, item in value.items())
+        return f"{{{text}}}" if nested or not text else text
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(as_written(item, True) for item in value)}]"
+    return "none" if value is None else str(value)
 
 
 def settings_of(row: Row) -> list[str]:

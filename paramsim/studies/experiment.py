@@ -1,21 +1,24 @@
 """An experiment's points, and its results once they have run."""
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from paramsim.errors import NotApplicable
 from paramsim.specs import limits
 from paramsim.specs.experiment import Experiment, Study
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.published import Figure, read_published
-from paramsim.specs.settings import Loaded
+from paramsim.specs.settings import Loaded, Settings
 from paramsim.specs.workloads.workload import Workload
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import Row, as_written, differing, grouped
 from paramsim.studies.comparison import Comparison, Matcher
 from paramsim.studies.point import Point, Resolver
+from paramsim.studies.simulation import with_curve
 
 _MOST_WARNINGS = 12
+_MOST_NAMED = 4  # values of one setting, in a warning
 
 
 @dataclass(frozen=True)
@@ -68,15 +71,28 @@ class Results:
 
 
 def run_warnings(rows: Iterable[Row]) -> list[str]:
-    """Each once, with how many runs it is about."""
-    distinct = {id(row): row for row in rows}.values()
-    counts = Counter((row["study"], row["warning"]) for row in distinct if row["warning"])
+    """Each once, with how many runs it is about, and which."""
+    studies = grouped({id(row): row for row in rows}.values(), ["study"])
     return _first_few(
         [
-            f"{study}, {count:,} run{'s' * (count > 1)}: {warning}"
-            for (study, warning), count in counts.items()
+            f"{study}{', ' * bool(study)}{len(runs):,} run{'s' * (len(runs) > 1)}"
+            f"{_which(runs, all_runs)}: {warning}"
+            for (study,), all_runs in studies.items()
+            for (warning,), runs in grouped(all_runs, ["warning"]).items()
+            if warning
         ]
     )
+
+
+def _which(runs: list[Row], among: list[Row]) -> str:
+    """Their values of each setting that does not take all its values in them."""
+    parts = []
+    for key in [*differing(among), "seed"] if len(runs) < len(among) else ():
+        if len(values := grouped(runs, [key])) < len(grouped(among, [key])):
+            named = [f"{v:g}" if isinstance(v, float) else str(v) for (v,) in values]
+            more = _more(max(len(named) - _MOST_NAMED, 0))
+            parts.append(f"{key} = {', '.join(named[:_MOST_NAMED])}{more}")
+    return f" ({'; '.join(parts)})" if parts else ""
 
 
 def _first_few(lines: list[str]) -> list[str]:
@@ -88,14 +104,28 @@ def _more(count: int) -> str:
     return f" and {count:,} more" if count else ""
 
 
+def _labelled(point: Point, settings: Settings) -> Point:
+    """A swept mapping is known by its own keys, not by the whole section that it changes."""
+    written = {
+        key: as_written(value)
+        for key in point.columns
+        if isinstance(value := settings[key].value, dict) and "value" not in value
+    }
+    return replace(point, columns=point.columns | written) if written else point
+
+
 def plan(experiment: Experiment, allow_code: bool = False) -> Plan:
     """Every fault in the files is found here, before any point runs."""
     resolver, points = Resolver(allow_code), list[Point]()
     for study in experiment.studies:
         seeds_vary = {"workload", "workload.seeds", "seed"} & set(study.varied)
+        is_drawn = experiment.draws_curves(study)
         for index, settings in enumerate(study.points()):
             modes = study.numerics, study.engine
-            seeded = resolver.point(settings, study.name, *modes, study.schemes).seeded()
+            point = _labelled(resolver.point(settings, study.name, *modes, study.schemes), settings)
+            with suppress(NotApplicable):  # the plot says that it has no curve
+                point = with_curve(point, "a plot") if is_drawn else point
+            seeded = point.seeded()
             foreseen = len(seeded) * (1 if seeds_vary or index else len(study))
             if len(points) + foreseen > limits.POINTS:
                 raise experiment.document.error(

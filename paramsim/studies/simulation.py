@@ -1,5 +1,7 @@
 """Running one point, and turning its outcome into a row of results."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,9 +11,9 @@ from paramsim.errors import NotApplicable, OutOfMemory, RunFailed
 from paramsim.hardware.prices import Prices
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.watching import Watch
-from paramsim.studies.columns import FIELDS, MEASURED, Row
+from paramsim.studies.columns import CURVE, FIELDS, LEARNED, MEASURED, Row
 from paramsim.studies.point import Point
-from paramsim.training.job import Job, Outcome
+from paramsim.training.job import Job, Learned, Outcome
 
 _MOST_RECORDED = 25_000
 TOO_LARGE = f"not traced for more than {_MOST_RECORDED:,} messages, unless --trace asks"
@@ -20,11 +22,12 @@ TOO_LARGE = f"not traced for more than {_MOST_RECORDED:,} messages, unless --tra
 class Run(NamedTuple):
     row: Row
     usage: Usage | None
+    learned: Learned | None = None
 
 
 def job_for(point: Point, record: bool = False) -> Job[Any, Any, Any]:
     options = point.program().options.model_validate(point.options)
-    modes = point.numerics, point.engine, record, point.baseline
+    modes = point.numerics, point.engine, record, point.baseline, point.code is not None
     return Job(point.machine, point.workload, options, point.p, point.seed or 0, *modes)
 
 
@@ -48,17 +51,20 @@ def simulate(point: Point, record: bool = False) -> Run:
     baseline = job.machine if point.baseline is point.machine else point.baseline
     row = _measured(point, outcome, baseline)
     row["warning"] = " ".join(filter(None, (outcome.warning, _ignored([*watch.unread.values()]))))
-    return Run(row, outcome.usage)
+    return Run(row, outcome.usage, outcome.learned)
 
 
 def row_for(point: Point) -> Row:
     """For sweeps, in which a point that cannot run is a row like any other."""
     try:
-        return simulate(point).row
+        row, _, learned = simulate(point)
     except NotApplicable as error:
         return _unmeasured(point, "not-applicable", str(error))
     except RunFailed as error:
         return _unmeasured(point, "failed", str(error))
+    if learned:
+        row[CURVE] = json.dumps({name: values.tolist() for name, values in learned.curve.items()})
+    return row
 
 
 def simulate_seeds(point: Point, record: bool = False) -> Run:
@@ -66,15 +72,19 @@ def simulate_seeds(point: Point, record: bool = False) -> Run:
     runs = [simulate(seeded, record) for seeded in point.seeded()]
     if len(runs) == 1 or runs[0].usage is None:
         return runs[0]
-    runs.sort(key=lambda run: run.usage.ticks if run.usage else 0)
-    median = runs[(len(runs) - 1) // 2]
+    row = median_of([run.row for run in runs])
+    return next(run for run in runs if run.row["seed"] == row["seed"])._replace(row=row)
+
+
+def median_of(seeds: Sequence[Row]) -> Row:
+    rows = sorted(seeds, key=lambda row: float(row["time_s"] or 0))
     spread: Row = {
-        "seeds": len(runs),
-        "seeds_failed": sum(run.row["status"] == "failed" for run in runs),
-        "time_min_s": runs[0].row["time_s"],
-        "time_max_s": runs[-1].row["time_s"],
+        "seeds": len(rows),
+        "seeds_failed": sum(row["status"] == "failed" for row in rows),
+        "time_min_s": rows[0]["time_s"],
+        "time_max_s": rows[-1]["time_s"],
     }
-    return median._replace(row=median.row | spread)
+    return rows[(len(rows) - 1) // 2] | (spread if rows[1:] else {})
 
 
 def recorded(point: Point, row: Row) -> Usage | None:
@@ -90,6 +100,27 @@ def recorded(point: Point, row: Row) -> Usage | None:
     return simulate(replace(point, seed=seed, numerics=False, engine="auto"), record=True).usage
 
 
+def has_curve(point: Point) -> bool:
+    return bool(getattr(point.workload, "has_curve", False))
+
+
+def with_curve(point: Point, asker: str) -> Point:
+    """The same point, really trained. `asker` is what wants that, for the message."""
+    workload = point.workload
+    if has_curve(point):
+        return point
+    if getattr(workload, "mode", "") != "learn" or not hasattr(workload, "curve"):
+        why = "only recalls" if hasattr(workload, "curve") else f"is of the kind {workload.family}"
+        raise NotApplicable(
+            f"{asker} needs a workload that learns by gradient descent, and {workload.name} {why}. "
+            "Remove it, or choose another workload."
+        )
+    if workload.curve is False:
+        raise NotApplicable(f"{asker} needs training, and workload.curve is no. Remove one.")
+    trained = workload.model_copy(update={"curve": True})
+    return replace(point, workload=trained, digest=f"{point.digest} curve")
+
+
 def describe(point: Point) -> Row:
     """The columns that say what ran."""
     row: Row = {
@@ -102,7 +133,8 @@ def describe(point: Point) -> Row:
         "seed": point.seed or 0,
     }
     for name, value in point.workload.parameters.items():
-        row[f"parameters.{name}" if name in FIELDS else name] = value
+        is_taken = name in FIELDS or (name in LEARNED and has_curve(point))
+        row[f"parameters.{name}" if is_taken else name] = value
     return row | point.columns
 
 

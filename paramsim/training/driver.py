@@ -1,40 +1,54 @@
 """A whole run, of any workload under any scheme, from the simulation of single iterations."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from paramsim.core.ticks import to_seconds
 from paramsim.core.usage import Usage
 from paramsim.errors import NotApplicable
-from paramsim.training.job import Cell, Job, Outcome
+from paramsim.training.job import Cell, Job, Learned, Outcome
 from paramsim.training.stragglers import Stragglers
 from paramsim.training.trainer import Course, Iteration, Trainer, Verdict
 
 _MOST_VARYING = 2**18  # iterations times nodes
 _UNMOVED = 1e-9  # a change of the weights that the check could not tell from none
-_AGREEMENT = 1e-6  # of the weights' change
+
+
+class _Timed(NamedTuple):
+    """All the iterations of one phase."""
+
+    usage: Usage
+    first: Callable[[int], int]  # the ticks of the first so many
 
 
 def train(job: Job[Any, Any, Any], trainer: Trainer) -> Outcome:
     course = _course(job, trainer)
     phases = {phase: count for phase, count in course.phases.items() if phase in trainer.phases}
     stragglers = Stragglers(job, phases)
-    usages = {phase: _timed(trainer, stragglers, phase, n, job.p) for phase, n in phases.items()}
-    shortage, failure, warnings = trainer.shortage(), course.failure, list[str]()
+    timed = {phase: _timed(trainer, stragglers, phase, n, job.p) for phase, n in phases.items()}
+    shortage, warnings = trainer.shortage(), list[str]()
     verdict, main = None, next(iter(course.phases))
+    iterations = _each(stragglers, main, course.phases[main])
     if job.numerics:
         with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges says so
-            verdict = course.verify(trainer, _each(stragglers, main, course.phases[main]))
+            verdict = course.verify(trainer, iterations)
         # A program may send less when it sees the values. Lockstep times only regular ones.
-        if (real := verdict.usage) and real.engine == usages[main].engine and not job.record:
-            usages[main] = real
-        failure = failure or verdict.failure or _not_finite(verdict)
-        warnings += [] if failure else _doubts(verdict)
-    usage = reduce(Usage.then, usages.values())
+        if (real := verdict.usage) and real.engine == timed[main].usage.engine and not job.record:
+            timed[main] = _Timed(real, verdict.ticks.__getitem__)
+    elif job.foreign:
+        with np.errstate(over="ignore", invalid="ignore"):
+            warnings += filter(None, [course.probe(trainer, iterations)])
+    failure = course.failure or (verdict and (verdict.failure or _not_finite(verdict))) or ""
+    warnings += _doubts(verdict) if verdict and not failure else []
+    usage = reduce(Usage.then, (each.usage for each in timed.values()))
     fields: dict[str, Cell] = course.fields | trainer.fields(usage, course) | stragglers.fields()
+    if (learned := _with_times(course, timed, usage)) and "converged" in fields:
+        fields["time_to_goal_s"] = None if failure else to_seconds(usage.ticks)
     return Outcome(
         usage,
         course.work,
@@ -46,6 +60,7 @@ def train(job: Job[Any, Any, Any], trainer: Trainer) -> Outcome:
         verdict.error if verdict else None,
         fields | {"max_weight_change": verdict.change if verdict else None},
         " ".join(trainer.warnings() + warnings),
+        learned,
     )
 
 
@@ -68,22 +83,42 @@ def _course(job: Job[Any, Any, Any], trainer: Trainer) -> Course:
     return Presentations(job)
 
 
-def _timed(trainer: Trainer, stragglers: Stragglers, phase: str, count: int, p: int) -> Usage:
+def _timed(trainer: Trainer, stragglers: Stragglers, phase: str, count: int, p: int) -> _Timed:
     """Every iteration starts with the machine ready, so those that are alike are timed once."""
     first = trainer.time(Iteration(phase))
     if not count or not (trainer.varies or stragglers):
-        return first.times(count)
+        return _Timed(first.times(count), lambda done: done * first.ticks)
     if trainer.varies:
         if count * p > max(_MOST_VARYING, p):
             raise NotApplicable(
                 f"this scheme reads node.update, so each update is simulated, and {count:,} on "
                 f"{p:,} nodes would take too long. Use at most {max(_MOST_VARYING // p, 1):,}."
             )
-        return reduce(Usage.then, map(trainer.time, _each(stragglers, phase, count)))
-    cases = Counter(map(bytes, stragglers.slow(phase)))
+        sums = accumulate(map(trainer.time, _each(stragglers, phase, count)), Usage.then)
+        elapsed = [0, *((usage := so_far).ticks for so_far in sums)]
+        return _Timed(usage, elapsed.__getitem__)
+    cases = Counter(rows := list(map(bytes, stragglers.slow(phase))))
     stragglers.require_few(len(cases))
-    slowdowns = ((stragglers.slowdowns(np.frombuffer(row, bool)), n) for row, n in cases.items())
-    return reduce(Usage.then, (trainer.time(Iteration(phase, 0, s)).times(n) for s, n in slowdowns))
+    each = {
+        row: trainer.time(Iteration(phase, 0, stragglers.slowdowns(np.frombuffer(row, bool))))
+        for row in cases
+    }
+    usage = reduce(Usage.then, (each[row].times(n) for row, n in cases.items()))
+    return _Timed(usage, [0, *accumulate(each[row].ticks for row in rows)].__getitem__)
+
+
+def _with_times(course: Course, timed: dict[str, _Timed], whole: Usage) -> Learned | None:
+    """The simulated time of each point of the curve. To judge the network takes none."""
+    if (learned := course.learned()) is None:
+        return None
+    updates = learned.curve["update"]
+    counts = course.before(updates)
+    parts = (map(timed[phase].first, counts[phase].tolist()) for phase in timed)
+    ticks = [sum(point) for point in zip(*parts, strict=True)]
+    if updates[-1] == course.updates:
+        ticks[-1] = whole.ticks  # with the checks that follow the last update
+    times = {"time_s": np.array([to_seconds(each) for each in ticks])}
+    return learned._replace(curve=times | learned.curve)
 
 
 def _each(stragglers: Stragglers, phase: str, count: int) -> Iterator[Iteration]:
@@ -105,7 +140,7 @@ def _doubts(verdict: Verdict) -> list[str]:
             f"the weights moved by at most {verdict.change:.3g}, so the numerics check nothing. "
             "Use narrower layers, or a larger learning rate."
         ]
-    if verdict.error > _AGREEMENT * verdict.change:
+    if verdict.departs:
         return [
             f"this is not sequential training: the weights differ by up to {verdict.error:.3g}, "
             f"and moved by up to {verdict.change:.3g}."

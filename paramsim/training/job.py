@@ -1,11 +1,11 @@
 """What a scheme is given, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from paramsim.core.usage import Usage
-from paramsim.core.work import Work
+from paramsim.core.work import Floats, Work
 from paramsim.specs.machines.machine import Machine
 from paramsim.specs.machines.mimd import MimdMachine
 from paramsim.specs.reading.fields import Spec
@@ -29,6 +29,14 @@ class Job(Generic[M, W, Opt]):
     engine: str = "auto"
     record: bool = False  # keep a timeline, the critical path and the links' load
     baseline: MimdMachine | None = None  # of the speedup, and an accelerator's host
+    foreign: bool = False  # a user's scheme, which may make other updates than sequential training
+
+
+class Learned(NamedTuple):
+    """What a run that really trains leaves, besides its row."""
+
+    curve: dict[str, Any]  # columns, each an array with a value for each point
+    weights: Callable[[], list[Floats]]  # the last ones
 
 
 @dataclass(frozen=True)
@@ -43,3 +51,4 @@ class Outcome:
     max_weight_error: float | None = None
     fields: Mapping[str, Cell] = field(default_factory=dict)  # the scheme's own result columns
     warning: str = ""
+    learned: Learned | None = None

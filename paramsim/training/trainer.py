@@ -1,15 +1,17 @@
 """The two sides that the driver joins: a scheme on its machine, and a workload's course."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from paramsim.core.usage import Usage
-from paramsim.core.work import Floats, Work
+from paramsim.core.work import Floats, Ints, Work
 from paramsim.model import goal as goals
 from paramsim.model.reference import Start
-from paramsim.training.job import Cell
+from paramsim.training.job import Cell, Job, Learned
 from paramsim.training.limits import require_memory, require_patience
+
+_AGREEMENT = 1e-6  # of the weights' change
 
 
 class Iteration(NamedTuple):
@@ -53,6 +55,14 @@ class Trainer(ABC):
         """Why it does not fit in the machine's memory, if it does not."""
         return ""
 
+    def rounds(self, job: Job[Any, Any, Any]) -> bool:
+        """Whether its arithmetic is coarser than the reference's, so that it has its own curve."""
+        return job.machine.kind == "simd" and bool(job.machine.fixed_point_bits)
+
+    def learns_apart(self, job: Job[Any, Any, Any]) -> bool:
+        """Whether its copies of the network never merge."""
+        return job.machine.kind == "simd" and getattr(job.options, "merge", "") == "as-published"
+
     def pursue(self, start: Start[Any], goal: goals.Goal, k: int) -> goals.Progress:
         """The course of learning to a goal. As a rule it is the reference's."""
         return goals.learn(start, goal, k, False).progress
@@ -72,6 +82,11 @@ class Verdict(NamedTuple):
     change: float  # the furthest that any of its weights moved
     usage: Usage | None = None  # of all the updates, if the learner timed them
     failure: str = ""
+    ticks: Mapping[int, int] = {}  # of `usage`, after each number of updates at which it paused
+
+    @property
+    def departs(self) -> bool:
+        return self.error > _AGREEMENT * self.change
 
 
 class Course(ABC):
@@ -88,3 +103,15 @@ class Course(ABC):
     @abstractmethod
     def verify(self, trainer: Trainer, updates: Iterator[Iteration]) -> Verdict:
         """Really train, by the scheme and by the reference."""
+
+    def probe(self, trainer: Trainer, updates: Iterator[Iteration]) -> str:
+        """Refuse a user's scheme for which the shared training is wrong, or answer with a doubt."""
+        return ""
+
+    def learned(self) -> Learned | None:
+        """Its curve has no times yet."""
+        return None
+
+    def before(self, updates: Ints) -> dict[str, Ints]:
+        """How many iterations of each phase have ended, once so many updates have."""
+        return {"update": updates}

@@ -1,7 +1,7 @@
 """Real training by a scheme, beside the reference's."""
 
 from collections.abc import Iterable
-from functools import reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,43 @@ from paramsim.core.work import Floats
 from paramsim.training.trainer import Iteration, Learner, Verdict
 
 
+class Watched:
+    """A scheme's learner on its way through a course. It can pause, to show its weights."""
+
+    def __init__(
+        self, learner: Learner, batches: Iterable[Any], updates: Iterable[Iteration]
+    ) -> None:
+        self._learner, self._steps = learner, zip(batches, updates, strict=True)
+        self._usage: Usage | None = None
+        self._done, self._ticks = 0, {0: 0}
+
+    def advance(self, to: int | None = None) -> None:
+        """Until so many updates are done, or all."""
+        for step in islice(self._steps, None if to is None else to - self._done):
+            usage = self._learner.learn(*step)
+            self._usage = self._usage.then(usage) if self._usage and usage else usage
+            self._done += 1
+        self._ticks[self._done] = self._usage.ticks if self._usage else 0
+
+    def weights(self, like: list[Floats]) -> list[Floats]:
+        """The whole network, from its pieces. Where several nodes hold one, the first counts."""
+        ends = np.cumsum([array.size for array in like])
+        whole = np.full(ends[-1], np.nan)
+
+        def shaped(row: Any) -> list[Any]:
+            return [a.reshape(b.shape) for a, b in zip(np.split(row, ends[:-1]), like, strict=True)]
+
+        for own, places in reversed(list(self._learner.pairs(shaped(np.arange(ends[-1]))))):
+            whole[places.astype(np.intp)] = own
+        return shaped(whole)
+
+    def verdict(self, first: list[Floats], expected: list[Floats]) -> Verdict:
+        self.advance()
+        error = largest_difference(self._learner.pairs(expected))
+        change = largest_difference(zip(first, expected, strict=False))
+        return Verdict(error, change, self._usage, ticks=self._ticks)
+
+
 def verified(
     learner: Learner,
     batches: Iterable[Any],
@@ -18,16 +55,9 @@ def verified(
     first: list[Floats],
     expected: list[Floats],
 ) -> Verdict:
-    usages = (learner.learn(*update) for update in zip(batches, updates, strict=True))
-    usage = reduce(_then, usages, None)
-    error = largest_difference(learner.pairs(expected))
-    return Verdict(error, largest_difference(zip(first, expected, strict=False)), usage)
+    return Watched(learner, batches, updates).verdict(first, expected)
 
 
 def largest_difference(pairs: Iterable[tuple[Floats, Floats]]) -> float:
     """NaN if any array holds one, so that a diverged run cannot pass for an exact one."""
     return float(np.max([np.abs(a - b).max(initial=0) for a, b in pairs], initial=0))
-
-
-def _then(earlier: Usage | None, later: Usage | None) -> Usage | None:
-    return earlier.then(later) if earlier and later else later

@@ -13,6 +13,7 @@ from paramsim.specs.figures import Plot
 from paramsim.specs.published import UNITS
 from paramsim.studies.columns import Row, grouped, select, telling_apart
 from paramsim.studies.experiment import Results
+from paramsim.studies.point import Point
 from paramsim.training.job import Cell
 
 T = TypeVar("T")
@@ -56,10 +57,11 @@ class Chart:
     def __init__(self, results: Results, asked: Asked[Plot], labels: Labels) -> None:
         plot, experiment = asked.view, results.plan.experiment
         self.plot, self.labels, self.notes = plot, labels, list[str]()
+        self._results = results
         self._studies = studies_for(experiment, plot, asked.study)
         self._titles = {study.name: study.spec.title or study.name for study in experiment.studies}
         self.series = list(plot.series or (["scheme"] if plot.kind == "winner" else []))
-        place = [plot.x, *([plot.panels] if plot.panels else [])]
+        place = [plot.x] * (plot.kind != "curves") + ([plot.panels] if plot.panels else [])
         place += [plot.y] if plot.kind in ("heat", "winner") else []
         self.rows = rows_for(results, plot, asked.study, [*place, *self.series])
         self._take_in_other_keys(place)
@@ -80,6 +82,12 @@ class Chart:
         groups = {key[0]: rows for key, rows in grouped(self.rows, [self.plot.panels]).items()}
         values = in_order(groups) + [None] * (None in groups)
         return {value: groups[value] for value in self.first(values, MOST_PANELS, "panels")}
+
+    def points(self) -> list[Point]:
+        """Those that its rows are the results of."""
+        own = set(map(id, self.rows))
+        pairs = zip(self._results.plan.points, self._results.rows, strict=True)
+        return [point for point, row in pairs if id(row) in own]
 
     def published_in(self, panel: Cell) -> list[Published]:
         column = self.plot.panels
@@ -111,7 +119,9 @@ class Chart:
         merged = []
         for key in telling_apart(self.rows, [*place, *self.series], dict.fromkeys(keys)):
             fits = len(grouped(self.rows, [*self.series, key])) <= _MOST_UNASKED_SERIES
-            if fits and self.plot.kind in ("line", "bar", "breakdown"):
+            if self.plot.kind == "curves" or (
+                fits and self.plot.kind in ("line", "bar", "breakdown")
+            ):
                 self.series.append(key)
             else:
                 merged.append(key)
@@ -119,6 +129,7 @@ class Chart:
             merged.append("seeds")
         if merged:
             spread = "Median and range" if self.plot.kind in ("line", "bar") else "Median"
+            spread = "The run of median length" if self.plot.kind == "curves" else spread
             self.notes.append(f"{spread} over {', '.join(merged)}.")
 
     def _published(self, results: Results) -> list[Published]:
@@ -141,6 +152,8 @@ class Chart:
         plot = self.plot
         if plot.kind == "breakdown":
             return "where the time goes"
+        if plot.kind == "curves":
+            return "learning curves"
         if plot.kind == "winner":
             return f"the fastest {' and '.join(map(column_name, self.series))}"
         return column_name(plot.value if plot.kind == "heat" else plot.y)
@@ -151,6 +164,7 @@ class Chart:
             "heat": [plot.value, "map"],
             "winner": ["winner"],
             "breakdown": ["breakdown"],
+            "curves": ["curves"],
         }.get(plot.kind, [plot.y, "by", plot.x])
         short = [word.rpartition(".")[2].removesuffix("_s") for word in words]
         return [study, *short] if study and len(self._titles) > 1 else short

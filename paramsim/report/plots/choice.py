@@ -5,11 +5,12 @@ from typing import NamedTuple
 from paramsim.report.views import Asked, pace_column, plots_of
 from paramsim.specs.experiment import Study
 from paramsim.specs.figures import Plot
-from paramsim.studies.columns import Row, grouped, telling_apart
+from paramsim.studies.columns import CURVE, Row, grouped, telling_apart
 from paramsim.studies.experiment import Results
 
 _MOST_STUDIES = 12
 _MOST_PANELS = 6
+_MOST_CURVES = 8
 
 
 class Picture(NamedTuple):
@@ -26,11 +27,21 @@ def chosen_plots(results: Results) -> list[Asked[Plot]]:
     found = [
         Asked(plot, study)
         for study in experiment.studies[:_MOST_STUDIES]
-        for plot in _suited(study, rows[(study.name,)])
+        for plot in _curves(study, rows[(study.name,)]) + _suited(study, rows[(study.name,)])
     ]
     if single := tuple(s.name.lower() for s in experiment.studies if not set(s.varied) - {"seed"}):
         found.append(Asked(Plot(kind="breakdown", x="study", studies=single), None))
     return found
+
+
+def _curves(study: Study, rows: list[Row]) -> list[Plot]:
+    """Too many for one pair of axes are parted by their first key."""
+    if not any(CURVE in row for row in rows):
+        return []
+    keys = telling_apart(rows, [], (key for key in study.varied if key != "seed"))
+    is_crowded = len(grouped(rows, keys)) > _MOST_CURVES
+    few = (key for key in keys if is_crowded and len(grouped(rows, [key])) <= _MOST_PANELS)
+    return [Plot(kind="curves", panels=next(few, None) if keys[1:] else None)]
 
 
 def _suited(study: Study, rows: list[Row]) -> list[Plot]:

@@ -33,11 +33,37 @@ def draw_lines(chart: Chart) -> bytes:
     return _Lines(chart).draw()
 
 
+def styles_of(
+    chart: Chart, series: list[Series]
+) -> tuple[dict[Series, dict[str, Any]], list[Series]]:
+    """Each curve's look, and the curves that the legend names."""
+    is_numeric = all(len(key) == 1 and is_number(key[0]) for key in series)
+    series = sorted(series) if is_numeric else series
+    if is_numeric and len(series) > len(COLOURS):
+        kept, named = (spread(series, most) for most in (_MOST_CURVES, len(COLOURS)))
+        some = f"{len(kept)} of " if len(kept) < len(series) else ""
+        chart.notes.append(f"{some}{len(series):,} curves, shaded in their order.")
+        ramp = matplotlib.colormaps["viridis"](np.linspace(0, 0.92, len(series)))
+        shades = dict(zip(series, ramp, strict=True))
+        return {key: {"color": shades[key], "marker": ""} for key in [*kept, *named]}, named
+    series = chart.first(series, _MOST_NAMED, "curves")
+    colours = COLOURS[:-1]  # a yellow line is too faint
+    styles = {
+        key: {
+            "color": colours[i % len(colours)],
+            "marker": MARKERS[i % len(MARKERS)],
+            "linestyle": ("-", "-.", ":")[i // len(colours)],
+        }
+        for i, key in enumerate(series)
+    }
+    return styles, series
+
+
 class _Lines:
     def __init__(self, chart: Chart) -> None:
         self._chart, plot = chart, chart.plot
         rows = [*chart.rows, *(point.row for point in chart.published)]
-        self._styles, self._named = self._style(list(grouped(rows, chart.series)))
+        self._styles, self._named = styles_of(chart, list(grouped(rows, chart.series)))
         heights = [row.get(plot.y) for row in chart.rows]
         heights += [point.value for point in chart.published]
         heights += [ideal for row in chart.rows if (ideal := self._ideal(row))]
@@ -73,30 +99,6 @@ class _Lines:
             legend.append((Line2D([], [], color=BLACK, marker="o", markersize=3.5), "simulated"))
         legend += [(handle, name) for name, handle in sorted(self._key.items(), reverse=True)]
         return finish(figure, chart.title, legend, chart.notes)
-
-    def _style(self, series: list[Series]) -> tuple[dict[Series, dict[str, Any]], list[Series]]:
-        """Each curve's look, and the curves that the legend names."""
-        chart = self._chart
-        is_numeric = all(len(key) == 1 and is_number(key[0]) for key in series)
-        series = sorted(series) if is_numeric else series
-        if is_numeric and len(series) > len(COLOURS):
-            kept, named = (spread(series, most) for most in (_MOST_CURVES, len(COLOURS)))
-            some = f"{len(kept)} of " if len(kept) < len(series) else ""
-            chart.notes.append(f"{some}{len(series):,} curves, shaded in their order.")
-            ramp = matplotlib.colormaps["viridis"](np.linspace(0, 0.92, len(series)))
-            shades = dict(zip(series, ramp, strict=True))
-            return {key: {"color": shades[key], "marker": ""} for key in [*kept, *named]}, named
-        series = chart.first(series, _MOST_NAMED, "curves")
-        colours = COLOURS[:-1]  # a yellow line is too faint
-        styles = {
-            key: {
-                "color": colours[i % len(colours)],
-                "marker": MARKERS[i % len(MARKERS)],
-                "linestyle": ("-", "-.", ":")[i // len(colours)],
-            }
-            for i, key in enumerate(series)
-        }
-        return styles, series
 
     def _draw_panel(self, panel: Panel) -> None:
         axes, chart = panel.axes, self._chart

@@ -7,8 +7,10 @@ from paramsim.report.labels import Labels
 from paramsim.report.plots.bars import draw_bars, draw_breakdown
 from paramsim.report.plots.chart import Chart
 from paramsim.report.plots.choice import Picture, chosen_plots
+from paramsim.report.plots.curves import draw_curves
 from paramsim.report.plots.lines import draw_lines
 from paramsim.report.plots.maps import draw_heat, draw_winner
+from paramsim.studies.curves import curve_of
 from paramsim.studies.experiment import Results
 
 _KINDS = {
@@ -17,6 +19,7 @@ _KINDS = {
     "winner": draw_winner,
     "bar": draw_bars,
     "breakdown": draw_breakdown,
+    "curves": draw_curves,
 }
 
 
@@ -36,6 +39,10 @@ def _why_empty(chart: Chart) -> str:
         return "No row matches this plot's 'where'."
     if all(row["time_s"] is None for row in rows):
         return f"No run succeeded. The first is {rows[0]['status']}: {rows[0]['reason']}"
+    if plot.kind == "curves":
+        name = plot.y if "y" in plot.model_fields_set else "loss"
+        has_one = any(name in curve_of(row) for row in rows)
+        return "" if has_one else f"No run has a curve of {name.replace('_', ' ')}."
     needed = [plot.x] if plot.kind == "breakdown" else [plot.x, plot.y]
     for column in needed + [plot.value] * (plot.kind == "heat"):
         if all(row.get(column) is None for row in rows):

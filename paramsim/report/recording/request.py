@@ -25,8 +25,8 @@ class Request:
     links: Path | None
 
     def __post_init__(self) -> None:
-        _check_path("--trace", self.trace, ".png or .svg for a chart", ".json", "for Perfetto")
-        _check_path("--links", self.links, ".png or .svg for a picture", ".csv", "for a table")
+        check_path("--trace", self.trace, ".png or .svg for a chart", ".json", "for Perfetto")
+        check_path("--links", self.links, ".png or .svg for a picture", ".csv", "for a table")
         if self.trace and self.links and self.trace.resolve() == self.links.resolve():
             raise InputError(f"--trace and --links both name {self.trace}. Give each its own file.")
         if self.nodes is not None:
@@ -44,7 +44,7 @@ class Request:
             raise InputError(
                 f"p = {point.p:,} is too large to record: the most is {MOST_NODES:,}. {_SMALLER}"
             )
-        if self.links and _form(self.links) != "csv" and point.p > MOST_DRAWN_NODES:
+        if self.links and form_of(self.links) != "csv" and point.p > MOST_DRAWN_NODES:
             raise InputError(
                 f"--links: a picture has room for {MOST_DRAWN_NODES:,} nodes, not {point.p:,}. "
                 "Write a .csv file, or use a smaller -p."
@@ -67,9 +67,9 @@ class Request:
         """Nothing is written unless all can be."""
         files = {}
         if self.trace:
-            files[self.trace] = self._trace(_form(self.trace), point, usage, title)
+            files[self.trace] = self._trace(form_of(self.trace), point, usage, title)
         if self.links:
-            files[self.links] = _links(_form(self.links), point, usage, title)
+            files[self.links] = _links(form_of(self.links), point, usage, title)
         write_files(files)
         return list(files)
 
@@ -104,14 +104,14 @@ def _links(form: str, point: Point, usage: Usage, title: str) -> bytes:
     return draw_wiring(usage, point, title, form)
 
 
-def _form(path: Path) -> str:
+def form_of(path: Path) -> str:
     return path.suffix.lower().lstrip(".")
 
 
-def _check_path(option: str, path: Path | None, pictures: str, data: str, purpose: str) -> None:
+def check_path(option: str, path: Path | None, pictures: str, data: str, purpose: str) -> None:
     if path is None:
         return
-    if f".{_form(path)}" not in (".png", ".svg", data):
+    if f".{form_of(path)}" not in (".png", ".svg", data):
         raise InputError(
             f"{option}: the suffix of {quoted(path.name)} names no format. "
             f"Use {pictures}, or {data} {purpose}."

@@ -1,60 +1,124 @@
-"""A workload's keys for when its learning ends."""
+"""A workload's keys for when its learning ends, and for whether it really learns."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from paramsim.errors import quoted, suggest
-from paramsim.model.goal import Goal
+from paramsim.model.data.patterns import DATA_SETS
+from paramsim.model.goal import Goal, Target
 from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import FieldError, Flag, Positive, Spec, reads, real
-from paramsim.specs.workloads.feed_forward import FeedForwardKeys
+from paramsim.specs.workloads.data import DataKeys
+
+MOST_EPOCHS = 100  # towards an accuracy or a loss, unless `epochs` says otherwise
+_READERS = {"tolerance": real(0), "accuracy": real(0, 1), "loss": real(0)}
+_NUMBER_OR_NAME = WithJsonSchema({"type": ["number", "string"]})
 
 
-def _number_or_name(value: Any) -> float | str:
-    text = str(value).strip().lower()
-    return text if text.isidentifier() and text not in ("nan", "inf") else real(0)(value)
+def _or_name(kind: str) -> Callable[[Any], float | str | None]:
+    def parse(value: Any) -> float | str | None:
+        if none_is_absent(value) is None:
+            return None
+        text = str(value).strip().lower()
+        return text if text.isidentifier() and text not in ("nan", "inf") else _READERS[kind](value)
+
+    return parse
 
 
 class GoalSpec(Spec):
-    """Train until every output of every pattern is within the tolerance of its target."""
+    """Train until every output is within a tolerance of its target, or to an accuracy or a loss."""
 
-    # A number, or the name of a parameter.
-    tolerance: Annotated[
-        float | str, reads(_number_or_name), WithJsonSchema({"type": ["number", "string"]})
-    ]
+    # One of these three: a number, or the name of a parameter.
+    tolerance: Annotated[float | str | None, reads(_or_name("tolerance")), _NUMBER_OR_NAME] = None
+    accuracy: Annotated[float | str | None, reads(_or_name("accuracy")), _NUMBER_OR_NAME] = None
+    loss: Annotated[float | str | None, reads(_or_name("loss")), _NUMBER_OR_NAME] = None
+    # The rest are for a tolerance.
     iterations: Positive = 5000  # the most updates for one batch, in one pass
     passes: Positive = 500
     updates: Positive = 1_000_000  # the most in the whole run
     update_when_met: Flag = False  # the try that meets the tolerance updates the weights too
 
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        first, *others = [kind for kind in _READERS if getattr(self, kind) is not None] or [""]
+        if not first:
+            raise FieldError("is missing. Add it, or else 'accuracy' or 'loss'.", "tolerance")
+        if others:
+            raise FieldError(
+                f"a goal is one thing. Remove this, or set '{first}: none'.", others[0]
+            )
+        for key in sorted(self.model_fields_set - {*_READERS}) if first != "tolerance" else ():
+            raise FieldError("is for a tolerance. Remove it: here the limit is 'epochs'.", key)
+        return self
 
-class GoalKeys(FeedForwardKeys):
+
+class GoalKeys(DataKeys):
     goal: Annotated[GoalSpec | None, BeforeValidator(none_is_absent)] = None
+    curve: Flag | None = None  # by default, only with a data file, epochs, an accuracy or a loss
 
     @model_validator(mode="after")
     def _goal_alone_decides(self) -> Self:
-        if self.goal and self.family == "graph":
-            raise FieldError("a tolerance is for layers, not slabs. Use 'updates'.", "goal")
-        if self.stopping_rule() and self.updates > 1:
+        rule, target = self.stopping_rule(), self.target()
+        if rule and self.family == "graph":
             raise FieldError(
-                "with a goal, the learning decides the number of updates. Remove this key, or "
+                "a tolerance is for layers, not slabs. Use 'updates', a loss or an accuracy.",
+                "goal",
+            )
+        if (rule or target) and self.updates > 1:
+            fix = "Give its limit as 'epochs'" if target else "Remove this key"
+            raise FieldError(
+                f"with a goal, the learning decides the number of updates. {fix}, or "
                 "set 'goal: none'.",
                 "updates",
             )
+        if rule and getattr(self, "epochs", None):
+            raise FieldError(
+                "a tolerance has its own limit, goal.passes. Remove this key, or set 'goal: none'.",
+                "epochs",
+            )
+        if target and self.curve is False:
+            raise FieldError("a goal is reached by training. Remove this, or the goal.", "curve")
         return self
 
+    @property
+    def has_curve(self) -> bool:
+        """Whether a run really trains the network, and judges it as it goes."""
+        is_real = (
+            getattr(self, "epochs", None) or self.source()[0] not in DATA_SETS or self.target()
+        )
+        return bool(is_real if self.curve is None else self.curve) and self.mode == "learn"
+
+    def most_updates(self, k: int) -> int:
+        """All that are made, unless a target is reached sooner."""
+        if self.target() and not getattr(self, "epochs", None):
+            return -(-MOST_EPOCHS * self.source()[1] // k)
+        return self.update_count(k)
+
     def stopping_rule(self) -> Goal | None:
-        """The goal with its tolerance as a number, or None for a fixed number of updates."""
-        if self.goal is None:
+        """A goal that is tested at every try, with its tolerance as a number."""
+        if self.goal is None or (tolerance := self._level("tolerance")) is None:
             return None
-        tolerance = self.goal.tolerance
-        if isinstance(name := tolerance, str):
-            if name not in self.parameters:
-                fix = suggest(name, self.parameters) if self.parameters else "Give a number."
-                raise FieldError(f"{quoted(name)} is not a parameter. {fix}", "goal", "tolerance")
-            try:
-                tolerance = real(0)(self.parameters[name])
-            except ValueError as error:
-                raise FieldError(str(error), "parameters", name) from None
-        return Goal(**self.goal.model_dump())._replace(tolerance=float(tolerance))
+        return Goal(tolerance, *(getattr(self.goal, key) for key in Goal._fields[1:]))
+
+    def target(self) -> Target | None:
+        """A goal that is reached by ordinary epochs."""
+        levels = ((figure, self._level(figure)) for figure in ("accuracy", "loss"))
+        return next((Target(figure, level) for figure, level in levels if level is not None), None)
+
+    def _level(self, kind: str) -> float | None:
+        if self.goal is None or self.mode == "recall":
+            return None
+        level: float | str | None = getattr(self.goal, kind)
+        if not isinstance(level, str):
+            return level
+        if level not in self.parameters:
+            fix = suggest(level, self.parameters) if self.parameters else "Give a number."
+            raise FieldError(f"{quoted(level)} is not a parameter. {fix}", "goal", kind)
+        if kind == "accuracy" and self.parameters[level] > 1:
+            raise FieldError("an accuracy is at most 1. Write 95% as 0.95.", "parameters", level)
+        try:
+            return _READERS[kind](self.parameters[level])
+        except ValueError as error:
+            raise FieldError(str(error), "parameters", level) from None

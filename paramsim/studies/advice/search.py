@@ -4,10 +4,12 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from paramsim.errors import InputError, NotApplicable, RunFailed, suggest
 from paramsim.model.computation import ELEMENTS, Decomposition, Seq, batch_size
+from paramsim.model.goal import Target
 from paramsim.schemes import registry
 from paramsim.specs.code import installed
 from paramsim.specs.machines.machine import Machine
@@ -16,9 +18,10 @@ from paramsim.specs.reading import catalogue
 from paramsim.specs.settings import Settings, from_command_line, from_python, under
 from paramsim.specs.workloads.computation import computation_tree
 from paramsim.specs.workloads.workload import Workload
-from paramsim.studies.columns import Row
+from paramsim.studies.columns import CURVE, Row
+from paramsim.studies.curves import swept
 from paramsim.studies.point import Point, Resolver
-from paramsim.studies.simulation import job_for
+from paramsim.studies.simulation import job_for, median_of
 from paramsim.studies.sweeps.sweep import Sweep
 from paramsim.training.job import Cell
 
@@ -26,6 +29,7 @@ _SOURCE = "command line"
 _NAMED = ("machine", "workload", "scheme", "p")
 _COLLECTIVES = ("doubling", "ring", "torus")
 _MOST_FOR_COLLECTIVES = 64  # nodes: a ring's messages grow as p squared
+_MOST_UPDATES = 2048  # in an epoch, at the least k that is tried for a goal
 
 
 class Candidate(NamedTuple):
@@ -42,8 +46,12 @@ class Trial(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        """For one pattern."""
-        return float(self.row["time_per_pattern_s"] or 0)
+        """To the goal, if the search has one, and else for one pattern."""
+        return float(self.row.get("time_to_goal_s" if self.has_goal else "time_per_pattern_s") or 0)
+
+    @property
+    def has_goal(self) -> bool:
+        return _target(self.candidate.point.workload) is not None
 
     def record(self) -> Row:
         decomposition = "+".join(self.candidate.decomposition)
@@ -55,7 +63,7 @@ class Advice:
     """The search on one machine. Both rankings have the fastest first."""
 
     machine: Machine
-    ranked: list[Trial] = field(default_factory=list)  # at the workload's own k
+    ranked: list[Trial] = field(default_factory=list)  # at the workload's own k, or any for a goal
     other_batches: list[Trial] = field(default_factory=list)  # different training algorithms
     dropped: list[Trial] = field(default_factory=list)
 
@@ -67,6 +75,10 @@ class Survey:
     advice: list[Advice]
     skipped: dict[str, str]  # unsuitable bundled machines and broken installed schemes, and why
     shortcut: str  # the setting by which the search times steps without learning, if any
+
+    @property
+    def target(self) -> Target | None:
+        return _target(self.workload)
 
     def ranked(self) -> list[Trial]:
         return _fastest_first([trial for advice in self.advice for trial in advice.ranked])
@@ -99,7 +111,8 @@ def advise(
         raise next(iter(skipped.values()))
     search.check_options()
     tree = computation_tree(search.workload)
-    k, trials = batch_size(tree), _run([planned for _, planned in plans], sweep)
+    k = None if search.batches else batch_size(tree)
+    trials = _run([planned for _, planned in plans], sweep)
     first = [_sort(machine, tried, k) for (machine, _), tried in zip(plans, trials, strict=True)]
     more = _run([list(search.other_collectives(advice)) for advice in first], sweep)
     advice = [_sort(f.machine, t + m, k) for f, t, m in zip(first, trials, more, strict=True)]
@@ -108,8 +121,24 @@ def advise(
 
 
 def _run(plans: list[list[Candidate]], sweep: Sweep) -> list[list[Trial]]:
-    rows = iter(sweep([candidate.point for planned in plans for candidate in planned]))
-    return [[Trial(candidate, next(rows)) for candidate in planned] for planned in plans]
+    """A candidate with several seeds counts by their median, as its command does."""
+    points = [point for planned in plans for each in planned for point in each.point.seeded()]
+    rows = ({k: v for k, v in row.items() if k != CURVE} for row in swept(sweep, points))
+    return [
+        [Trial(each, median_of([*islice(rows, len(each.point.seeded()))])) for each in planned]
+        for planned in plans
+    ]
+
+
+def _target(workload: Any) -> Target | None:
+    return workload.target() if hasattr(workload, "target") else None
+
+
+def _batches(workload: Any) -> list[int]:
+    """The workload's own k, and the powers of two up to its training set."""
+    patterns = workload.start(0).patterns
+    powers = (2**power for power in range(patterns.bit_length()))
+    return sorted({workload.k, *(k for k in powers if k * _MOST_UPDATES >= patterns)})
 
 
 class _Search:
@@ -118,8 +147,15 @@ class _Search:
         self._own, self._flags = own, ["--allow-code"] * allow_code
         self.broken: dict[str, Exception] = {}
         self.workload = self._resolver.loader.workload(settings).spec
+        self.batches: list[int] = []  # to search over, where a goal lets them be compared
+        if _target(self.workload):
+            self.shortcut, self._settings = "", settings
+            self.batches = [] if "k" in settings else _batches(self.workload)
+            return
         # Real learning can take minutes, and the ranking needs only the time of a step.
         shortcuts = []
+        if getattr(self.workload, "has_curve", False):
+            shortcuts.append("workload.curve=no")
         if getattr(self.workload, "goal", None) is not None:
             shortcuts.append("workload.goal=none")
             settings = {k: s for k, s in settings.items() if not k.startswith("workload.goal")}
@@ -179,16 +215,20 @@ class _Search:
         if "p" in settings:
             machine.check_p(point.p)
         sizes = [point.p] if "p" in settings else machine.usual_sizes()
-        for p in sizes:
-            for suggested in program.candidates(job_for(replace(default, p=p))):
+        defaults = [
+            self._resolver.point(plain | from_python({"k": k}, _SOURCE)) for k in self.batches
+        ]
+        for p, start in product(sizes, defaults or [default]):
+            k = start.workload.k
+            for suggested in program.candidates(job_for(replace(start, p=p))):
                 choices = {o: v for o, v in suggested.items() if o not in settled}
                 batch = choices.pop("k", None)
                 chosen = {f"scheme.{option}": value for option, value in choices.items()}
-                batches: list[dict[str, Cell]] = [{}]
-                if batch not in (None, self.workload.k):
+                batches: list[dict[str, Cell]] = [{"k": k} if defaults else {}]
+                if batch not in (None, k):
                     # It is tried at the workload's own k too, unless most nodes would have nothing.
-                    idle = decomposition == ("pattern",) and p > 2 * self.workload.k
-                    batches = [{"k": batch}] if idle and p > sizes[0] else [{}, {"k": batch}]
+                    idle = decomposition == ("pattern",) and p > max(2 * k, sizes[0])
+                    batches = batches * (not idle) + [{"k": batch}] * (not defaults)
                 for more in batches:
                     values = {key: s.value for key, s in fixed.items()} | chosen | more | {"p": p}
                     yield self._candidate(values, decomposition, choices)
@@ -237,7 +277,8 @@ def _typed(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _sort(machine: Machine, trials: list[Trial], k: int) -> Advice:
+def _sort(machine: Machine, trials: list[Trial], k: int | None) -> Advice:
+    """Without a `k`, every batch is ranked."""
     advice, seen = Advice(machine), set()
     for trial in _fastest_first(trials):
         row, point = trial.row, trial.candidate.point
@@ -249,7 +290,7 @@ def _sort(machine: Machine, trials: list[Trial], k: int) -> Advice:
         # A scheme that raises k itself can give one run twice.
         elif (run := (point.scheme, point.p, repr(point.options), row["k"])) not in seen:
             seen.add(run)
-            (advice.ranked if row["k"] == k else advice.other_batches).append(trial)
+            (advice.ranked if k in (None, row["k"]) else advice.other_batches).append(trial)
     return advice
 
 

@@ -1,0 +1,76 @@
+"""What `simulate` is asked to write of the learning: its curve, and the trained network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from paramsim.errors import InputError
+from paramsim.report.backend import import_matplotlib
+from paramsim.report.labels import Labels
+from paramsim.report.recording.request import check_path, form_of
+from paramsim.report.summary import headline
+from paramsim.report.writing import check_target, write_files
+from paramsim.studies.point import Point
+from paramsim.studies.simulation import Run, with_curve
+
+
+@dataclass(frozen=True)
+class LearningRequest:
+    curves: Sequence[Path]
+    weights: Sequence[Path]
+    others: Sequence[Path | None] = ()  # that the same command writes
+
+    def __post_init__(self) -> None:
+        taken = {path.resolve() for path in self.others if path}
+        for path in self.curves:
+            check_path("--curve", path, ".png or .svg for a plot", ".csv", "for a table")
+            check_target(path)
+            if path.resolve() in taken:
+                raise InputError(f"--curve and another option both name {path}. Give it its own.")
+
+    def __bool__(self) -> bool:
+        return bool(self.curves or self.weights)
+
+    def prepared(self, point: Point) -> Point:
+        """The point that really trains, if that is asked. Each fault is refused before the run."""
+        if not self:
+            return point
+        point = with_curve(point, "--curve" if self.curves else "--weights")
+        if self.weights:
+            from paramsim.report.weights import check_weights_file
+
+            workload: Any = point.workload
+            for path in self.weights:
+                check_weights_file(path, workload.network)
+        return point
+
+    def write(self, point: Point, run: Run, labels: Labels) -> list[Path]:
+        """A diverged run leaves its curve, but no weights to replace good ones."""
+        if not (self and run.learned):
+            return []
+        files = {path: _curve(form_of(path), point, run, labels) for path in self.curves}
+        write_files(files)
+        if not self.weights or "diverged:" in str(run.row["reason"]):
+            return list(files)
+        from paramsim.report.weights import write_weights
+
+        workload: Any = point.workload
+        training = workload.training(run.row["seed"])
+        for path in self.weights:
+            write_weights(path, training, run.learned.weights())
+        return [*files, *self.weights]
+
+
+def _curve(form: str, point: Point, run: Run, labels: Labels) -> bytes:
+    assert run.learned
+    curve = {name: values.tolist() for name, values in run.learned.curve.items()}
+    if form == "csv":
+        from paramsim.report.records import as_csv
+        from paramsim.studies.curves import points_of
+
+        return as_csv(list(curve), points_of(curve))
+    import_matplotlib()
+    from paramsim.report.plots.curves import draw_run
+
+    return draw_run(curve, point, headline(run.row, labels), labels, form)

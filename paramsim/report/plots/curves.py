@@ -1,0 +1,144 @@
+"""Loss and accuracy against simulated time: of one run, or of each series of an experiment."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from paramsim.model.goal import Target
+from paramsim.report.canvas import BLUE, GREY, VERMILION, finish, house_style, new_figure, wrapped
+from paramsim.report.labels import Labels
+from paramsim.report.plots.chart import Chart
+from paramsim.report.plots.lines import styles_of
+from paramsim.report.plots.scale import Scale
+from paramsim.studies.columns import grouped
+from paramsim.studies.curves import Columns, curve_of
+from paramsim.studies.point import Point
+from paramsim.studies.simulation import median_of
+
+_GOAL: dict[str, Any] = {"color": GREY, "linestyle": (0, (4, 3)), "linewidth": 1, "zorder": 1}
+_LARGEST = 1e30  # that is drawn: an axis cannot hold all that a diverging loss reaches
+
+
+class _Line(NamedTuple):
+    xs: list[float]
+    ys: list[float]
+    style: dict[str, Any]
+
+
+def draw_run(curve: Columns, point: Point, title: str, labels: Labels, form: str) -> bytes:
+    """A panel for the loss and one for the accuracy, each with a line for each set of patterns."""
+    sets = {"training": ("", BLUE), "validation": ("validation_", VERMILION)}
+    sets = {name: look for name, look in sets.items() if f"{look[0]}loss" in curve}
+    figures = [name for name in ("loss", "accuracy") if name in curve]
+    legend: list[tuple[Artist, str]] = [(Line2D([], [], color=c), n) for n, (_, c) in sets.items()]
+    with house_style():
+        figure = new_figure(5.8 if len(figures) == 1 else 8.4, 3.7)
+        for index, name in enumerate(figures, 1):
+            lines = [
+                _Line(curve["time_s"], curve[prefix + name], {"color": colour})
+                for prefix, colour in sets.values()
+                if prefix + name in curve
+            ]
+            x = _scale("time_s", curve["time_s"], labels, "linear", "")
+            y = _scale(name, (v for line in lines for v in line.ys), labels, "auto", "")
+            if _draw(
+                figure.add_subplot(1, len(figures), index), lines, x, y, _level([point], name)
+            ):
+                legend.append((Line2D([], [], **_GOAL), "goal"))
+        return finish(figure, title, legend, form=form)
+
+
+def draw_curves(chart: Chart) -> bytes:
+    """A row of axes for each panel, with the loss and the accuracy side by side."""
+    plot, rows = chart.plot, [row for row in chart.rows if curve_of(row)]
+    names = _figures(chart, {name for row in rows for name in curve_of(row)})
+    styles, named = styles_of(chart, list(grouped(rows, chart.series)))
+    panels = {
+        value: [
+            (curve_of(median_of(runs)), styles[key])
+            for key, runs in grouped(filter(curve_of, members), chart.series).items()
+            if key in styles
+        ]
+        for value, members in chart.panels().items()
+    }
+    curves = [curve for panel in panels.values() for curve, _ in panel]
+    kind = plot.x_scale
+    if kind == "auto":  # one slow machine would press all the others against the axis
+        ends = [curve[plot.x][-1] for curve in curves]
+        kind = "log" if max(ends) > 8 * min(ends) else "linear"
+    x = _scale(plot.x, (v for c in curves for v in c[plot.x]), chart.labels, kind, plot.x_label)
+    legend: list[tuple[Artist, str]] = [
+        (Line2D([], [], markersize=5, **styles[key]), chart.name(chart.series, key))
+        for key in (named if chart.series else ())
+    ]
+    figure, has_goal = new_figure(5.8 if len(names) == 1 else 8.4, 0.6 + 3.1 * len(panels)), False
+    grid = figure.subplots(len(panels), len(names), sharex=True, sharey="col", squeeze=False)
+    for column, name in enumerate(names):
+        heights = (value for curve in curves for value in curve.get(name, ()))
+        y = _scale(name, heights, chart.labels, plot.y_scale, plot.y_label)
+        level = _level(chart.points(), name) if name in _tested(curves) else None
+        for axes, (value, panel) in zip(grid[:, column], panels.items(), strict=True):
+            lines = [_Line(c[plot.x], c[name], style) for c, style in panel if name in c]
+            has_goal |= _draw(axes, lines, x, y, level)
+            if plot.panels:
+                axes.set_title(wrapped(chart.name([plot.panels], [value]), 38))
+    legend += [(Line2D([], [], **_GOAL), "goal")] * has_goal
+    if absent := len(chart.rows) - len(rows):
+        chart.notes.append(f"{absent:,} of {len(chart.rows):,} runs have no curve.")
+    if any(row["status"] == "out-of-memory" for row in rows):
+        chart.notes.append("Some of these runs do not fit in memory; results.csv says which.")
+    return finish(figure, chart.title, legend, chart.notes)
+
+
+def _figures(chart: Chart, known: set[str]) -> list[str]:
+    """The one that is asked for, or else the validation set's, or else the training set's."""
+    if "y" in chart.plot.model_fields_set:
+        return [chart.plot.y]
+    prefix = "validation_" * ("validation_loss" in known)
+    return [prefix + name for name in ("loss", "accuracy") if prefix + name in known]
+
+
+def _tested(curves: Sequence[Columns]) -> tuple[str, str]:
+    prefix = "validation_" * any("validation_loss" in curve for curve in curves)
+    return f"{prefix}loss", f"{prefix}accuracy"
+
+
+def _level(points: Iterable[Point], name: str) -> float | None:
+    """The goal for this figure, if all the runs have the same."""
+    workloads: dict[int, Any] = {id(point.workload): point.workload for point in points}
+    targets: set[Target | None] = {w.target() for w in workloads.values() if hasattr(w, "target")}
+    only = targets.pop() if len(targets) == 1 else None
+    return only.level if only and name.endswith(only.figure) else None
+
+
+def _scale(column: str, values: Iterable[float], labels: Labels, kind: str, label: str) -> Scale:
+    kind = "linear" if kind == "auto" and column.endswith("accuracy") else kind
+    drawn = [v for v in values if abs(v) < _LARGEST and (v > 0 or kind != "log")]
+    label = label or ("simulated time" if column == "time_s" else "")
+    return Scale(column, drawn, labels, kind, label)
+
+
+def _draw(axes: Axes, lines: list[_Line], x: Scale, y: Scale, level: float | None) -> bool:
+    """Answers whether it drew a goal."""
+    x.apply(axes, "x")
+    y.apply(axes, "y")
+    for xs, ys, style in lines:
+        places = [
+            (x.at(a), y.at(b) if abs(b) < _LARGEST else math.nan)
+            for a, b in zip(xs, ys, strict=True)
+            if a > 0 or not x.is_log
+        ]
+        look = style | {"marker": style.get("marker") or "o", "markevery": [len(places) - 1]}
+        if places:
+            axes.plot(*np.array(places).T, linewidth=1.5, markersize=5, **look)
+    if level is not None:
+        axes.axhline(level, **_GOAL)
+    axes.grid(True)
+    axes.set_xlabel(wrapped(x.label, 45))
+    axes.set_ylabel(wrapped(y.label, 40))
+    return level is not None
