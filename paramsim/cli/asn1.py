@@ -35,13 +35,21 @@ def export_workload(
         for s in (loaded.spec, *getattr(loaded.spec, "slabs", ()))
     ):
         raise InputError("ASN.1 cannot hold a neuron's Python file. Use a bundled neuron.")
+    if getattr(loaded.spec, "initial_weights", None):
+        raise loaded.document.error(
+            ("initial_weights",), "ASN.1 holds no weights. Add --set workload.initial_weights=none."
+        )
     write_file(out, encodings.encode(loaded, encoding))
 
 
 def import_workload(
-    file: Annotated[Path, typer.Argument(help="A NeuralSystem in DER or JER.")],
+    file: Annotated[
+        Path, typer.Argument(help="A NeuralSystem in DER or JER, or a dense network in .onnx.")
+    ],
 ) -> None:
-    """Print an ASN.1 file as a workload in YAML, to save and run."""
+    """Print an ASN.1 or ONNX file as a workload in YAML, to save and run."""
     from paramsim.specs.asn1 import encodings
+    from paramsim.specs.weights.file import as_workload
 
-    print(encodings.read_as_yaml(file), end="")
+    is_onnx = file.suffix.lower() == ".onnx"
+    print(as_workload(file) if is_onnx else encodings.read_as_yaml(file), end="")

@@ -5,19 +5,21 @@ from __future__ import annotations  # numpy.random then loads only for numerics
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from paramsim.core.work import Floats, Ints
+from paramsim.errors import NotApplicable, quoted
 from paramsim.model.network import FeedForward, Network
-from paramsim.model.neurons import Neuron
+from paramsim.model.neurons import Neuron, WeightedSum
 
 if TYPE_CHECKING:
     from paramsim.model.data.patterns import Scaling
     from paramsim.model.graph import Graph
 
 SCALING = ("input_offset", "input_spread")  # the names of a Scaling's two arrays
+_ROUNDING = 1e-12  # within which two scalings are the same
 _PARAMETERS = {"wavelet": ("dilation", "translation"), "rbf": ("centre",)}
 
 
@@ -27,14 +29,65 @@ class StoredWeights:
 
     digest: str
     arrays: tuple[Floats, ...] = field(compare=False, repr=False)
-    scaling: Scaling | None = field(default=None, compare=False, repr=False)  # they were trained on
+    # What they were trained with.
+    scaling: Scaling | None = field(default=None, compare=False, repr=False)
     classes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    file: str = field(default="", compare=False, repr=False)
 
 
 def first_weights(
-    network: FeedForward, stored: StoredWeights | None, rng: np.random.Generator, spread: float
+    network: FeedForward,
+    stored: StoredWeights | None,
+    rng: np.random.Generator,
+    spread: float,
+    scaling: Scaling | None = None,
+    classes: tuple[str, ...] = (),
 ) -> list[Floats]:
-    return list(stored.arrays) if stored else network.initial(rng, spread)
+    """`scaling` and `classes` are those of the data, to which stored weights are adapted."""
+    if not stored:
+        return network.initial(rng, spread)
+    weights = list(stored.arrays)
+    if stored.scaling:
+        weights[0] = _rescaled(network, stored, stored.scaling, scaling or (0.0, 1.0))
+    if any(name in classes and classes.index(name) != i for i, name in enumerate(stored.classes)):
+        weights[-1] = _reordered(network, stored, weights[-1], classes)
+    return weights
+
+
+def _rescaled(
+    network: FeedForward, stored: StoredWeights, old: Scaling, new: tuple[Any, Any]
+) -> Floats:
+    """A first layer that makes the same sums of a raw input under the new scaling."""
+    factors, shifts = new[1] / old.spread, (new[0] - old.offset) / old.spread
+    first, is_shifted = stored.arrays[0], np.abs(shifts).max() > _ROUNDING
+    if not is_shifted and np.abs(factors - 1).max() <= _ROUNDING:
+        return first
+    kind = network.layers[0].neuron if isinstance(network, Network) else None
+    if not isinstance(kind, WeightedSum) or (is_shifted and not kind.bias):
+        raise NotApplicable(
+            f"initial_weights: '{stored.file}' was trained on inputs that were scaled otherwise, "
+            "and only a first layer with biases can make up for that. Use the data, the "
+            "validation, the scale and the seed that it was trained with."
+        )
+    result, inputs = first.copy(), len(factors)
+    result[..., :inputs] *= factors
+    if kind.bias:
+        result[..., -1] += first[..., :inputs] @ shifts
+    return result
+
+
+def _reordered(
+    network: FeedForward, stored: StoredWeights, last: Floats, classes: tuple[str, ...]
+) -> Floats:
+    """A last layer whose neurons are in the order of the data's classes."""
+    is_same = sorted(classes) == sorted(stored.classes)
+    if not (is_same and isinstance(network, Network) and len(classes) == network.ends[1]):
+        own, given = (quoted(", ".join(names)) for names in (stored.classes, classes))
+        raise NotApplicable(
+            f"initial_weights: '{stored.file}' has the classes {own}, and the data has {given}. "
+            "Use data with the same classes."
+        )
+    return last[:, [stored.classes.index(name) for name in classes]]
 
 
 class Block(NamedTuple):

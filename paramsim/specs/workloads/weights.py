@@ -1,12 +1,66 @@
 """A workload's keys for the weights that it starts from."""
 
+from typing import Annotated, Any, Self
+
+from pydantic import PlainValidator, model_validator
+
 from paramsim.model.weights import StoredWeights
-from paramsim.specs.reading.fields import Real
+from paramsim.specs.reading.catalogue import existing_file
+from paramsim.specs.reading.document import Document, none_is_absent
+from paramsim.specs.reading.fields import FieldError, Real, schema
+from paramsim.specs.weights.contents import Unreadable
+from paramsim.specs.weights.file import WeightsFile, check_fit, network_keys, read
 from paramsim.specs.workloads.feed_forward import FeedForwardKeys
+
+_KEY = "initial_weights"
+
+
+def _already_read(value: Any) -> WeightsFile | None:
+    if not isinstance(value, WeightsFile) and (value is None or none_is_absent(value) is not None):
+        raise ValueError("expected the path of one .npz or .onnx file, or 'none'.")
+    return value if isinstance(value, WeightsFile) else None
 
 
 class WeightKeys(FeedForwardKeys):
     weight_range: Real = 0.3  # first weights are uniform within this of 0
+    initial_weights: Annotated[Any, PlainValidator(_already_read), schema("string")] = None
+
+    @classmethod
+    def with_files(cls, document: Document) -> Document:
+        name, place = none_is_absent(document.data.get(_KEY)), document.place(_KEY)
+        if not isinstance(name, str) or not name.strip():
+            return super().with_files(document)
+        file = WeightsFile(name.strip())
+        if not (path := existing_file(file, place.folder)):
+            raise place.error(_KEY, f"there is no file '{place.folder / file}'. Check the path.")
+        try:
+            file.contents = read(path)
+            if file.contents.neurons and cls.shape_key != "layers":
+                raise Unreadable("is ONNX, which is read for 'layers' alone. Give slabs a .npz.")
+            keys = network_keys(file.contents) if file.contents.neurons else {}
+        except Unreadable as fault:
+            raise place.error(_KEY, f"'{file}' {fault}") from None
+        left_out = {key: value for key, value in keys.items() if key not in document.data}
+        file.gave_keys = bool(left_out)
+        for key, value in (left_out | {_KEY: file}).items():
+            document = document.with_value((key,), value, place)
+        return super().with_files(document)
+
+    @model_validator(mode="after")
+    def _weights_fit_the_network(self) -> Self:
+        if file := self.initial_weights:
+            try:
+                check_fit(file.contents, self.network)
+            except Unreadable as fault:
+                raise FieldError(f"'{file}' {fault}", _KEY) from None
+        return self
+
+    def learning(self) -> dict[str, Any]:
+        # A file that shaped the network has an effect without numerics, so a Watch sees it read.
+        if getattr(object.__getattribute__(self, _KEY), "gave_keys", False):
+            getattr(self, _KEY)
+        return super().learning()
 
     def stored_weights(self) -> StoredWeights | None:
-        return None
+        file: WeightsFile | None = self.initial_weights
+        return file.stored(self.network) if file else None

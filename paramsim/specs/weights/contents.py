@@ -1,0 +1,31 @@
+"""What a file of weights holds, whichever its format."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+MOST_VALUES = 2**27  # in one file, which is 1 GiB in double precision
+MOST_BYTES = 8 * MOST_VALUES + 2**24  # with room for names and headers
+TOO_LARGE = f"holds more than the limit of {MOST_VALUES:,} values. Use a smaller network."
+
+
+class Unreadable(Exception):
+    """What is wrong with the file, and the fix, as the rest of a sentence about it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    arrays: dict[str, NDArray[Any]] = field(repr=False)  # named as in a .npz
+    classes: tuple[str, ...] = ()
+    neurons: tuple[str, ...] = ()  # each layer's kind, which ONNX alone says
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(repr(self).encode())
+        for name, array in sorted(self.arrays.items()):
+            digest.update(repr((name, array.shape, array.dtype.str)).encode())
+            digest.update(array.ravel().data)
+        return digest.hexdigest()

@@ -1,0 +1,159 @@
+"""The file that `initial_weights` names, and whether it fits a network."""
+
+import re
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import yaml
+
+from paramsim.errors import InputError, quoted
+from paramsim.model.data.patterns import Scaling
+from paramsim.model.network import FeedForward
+from paramsim.model.weights import SCALING, Block, StoredWeights, blocks
+from paramsim.specs.weights.contents import MOST_VALUES, Contents, Unreadable
+from paramsim.specs.weights.onnx_format import require_onnx
+
+_READ: WeakValueDictionary[str, Contents] = WeakValueDictionary()  # one copy for a whole sweep
+
+
+class WeightsFile(str):
+    """A file's name that carries its arrays, so that a run needs no file and an edit shows."""
+
+    contents: Contents
+    gave_keys = False  # whether the workload took some of its network from it
+
+    def __repr__(self) -> str:
+        return f"WeightsFile({self.contents.digest})"
+
+    def stored(self, network: FeedForward) -> StoredWeights:
+        contents = self.contents
+        arrays = tuple(a for block in blocks(network) for a in block.arrays(contents.arrays))
+        parts = [contents.arrays[name] for name in SCALING if name in contents.arrays]
+        scaling = Scaling(*(part.astype(np.float64) for part in parts)) if parts else None
+        return StoredWeights(contents.digest, arrays, scaling, contents.classes, str(self))
+
+
+def read(path: Path) -> Contents:
+    try:
+        if path.suffix.lower() == ".npz":
+            from paramsim.specs.weights import npz
+
+            contents = npz.read(path)
+        elif path.suffix.lower() == ".onnx":
+            require_onnx()
+            from paramsim.specs.weights import onnx_reader
+
+            contents = onnx_reader.read(path)
+        else:
+            raise Unreadable("is neither .npz nor .onnx. Save the weights as one of those.")
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror or error}. Check the path.") from None
+    for name, array in contents.arrays.items():
+        if array.dtype.kind not in "fiu":
+            raise Unreadable(f"has {array.dtype} in {quoted(name)}. Save real numbers.")
+        if not np.isfinite(array).all():
+            at = tuple(map(int, np.argwhere(~np.isfinite(array))[0]))
+            raise Unreadable(
+                f"has {array[at]} at {list(at)} of {quoted(name)}. Save finite numbers, from "
+                "before the training diverged."
+            )
+    return _READ.setdefault(contents.digest, contents)
+
+
+def network_keys(contents: Contents) -> dict[str, Any]:
+    """What an ONNX file says of a workload."""
+    *hidden, last = contents.neurons
+    if len(set(hidden)) > 1 or "softmax" in hidden:
+        raise Unreadable(
+            f"has hidden layers of {' and '.join(dict.fromkeys(hidden))}. Those of a workload "
+            "share one kind of neuron, which is not softmax. Export such a network."
+        )
+    shapes = [contents.arrays[f"weight_{depth}"].shape for depth in range(len(contents.neurons))]
+    return {
+        "layers": [shapes[0][0], *(neurons for _, neurons in shapes)],
+        **({"neuron": hidden[0]} if hidden else {}),
+        "output": last,
+        "bias": "bias_0" in contents.arrays,
+    }
+
+
+def as_workload(path: Path) -> str:
+    """The YAML of a workload that starts from an ONNX file."""
+    try:
+        contents = read(path)
+        keys = network_keys(contents)
+    except Unreadable as fault:
+        raise InputError(f"{path}: {fault}") from None
+    # ONNX has no loss, but this is what a classifier is trained by.
+    if keys["output"] == "softmax" or (keys["output"] == "sigmoid" and contents.classes):
+        keys["loss"] = "cross-entropy"
+    keys = {"name": path.stem, **keys, "initial_weights": path.as_posix()}
+    plain = path.as_posix().isprintable()
+    return yaml.safe_dump(keys, sort_keys=False, default_flow_style=None, allow_unicode=plain)
+
+
+def check_fit(contents: Contents, network: FeedForward) -> None:
+    if network.parameters > MOST_VALUES:
+        raise Unreadable(
+            f"cannot have the network's {network.parameters:,} parameters, since a file's limit is "
+            f"{MOST_VALUES:,}. Use a smaller network."
+        )
+    parts, arrays = blocks(network), contents.arrays
+    if contents.neurons:
+        _check_layers(contents, parts)
+    shapes = {name: shape for block in parts for name, shape in block.shapes.items()}
+    if any(name in arrays for name in SCALING):
+        shapes |= dict.fromkeys(SCALING, network.ends[:1])
+    for name, shape in shapes.items():
+        if name not in arrays:
+            fix = "Add it, or set 'bias: no'." if name.startswith("bias_") else _listed(shapes)
+            raise Unreadable(f"has no '{name}', of shape {shape}. {fix}")
+        if arrays[name].shape != shape:
+            fix = "Save it in that shape, or change the network to fit."
+            if arrays[name].shape == shape[::-1]:
+                fix = "It is transposed, as PyTorch keeps it. Save its .T, inputs × neurons."
+            raise Unreadable(
+                f"has '{name}' of shape {arrays[name].shape}, and the network needs {shape}. {fix}"
+            )
+    wires = {f"wires_{block.label}": block.wires for block in parts if block.wires is not None}
+    for name, array in arrays.items():
+        if name in wires and not np.array_equal(array, wires[name]):
+            raise Unreadable(
+                f"has '{name}' that the slab has not. Give it the wiring and the seed that it had."
+            )
+        if name not in shapes and name not in wires:
+            is_bias = re.sub("^bias_", "weight_", name) in shapes
+            fix = "Set 'bias: yes', or remove it." if is_bias else _listed(shapes)
+            raise Unreadable(f"has {quoted(name)}, which the network has no place for. {fix}")
+    if SCALING[1] in arrays and not arrays[SCALING[1]].all():
+        raise Unreadable(f"has a 0 in '{SCALING[1]}', which inputs are divided by. Make it 1.")
+
+
+def _listed(shapes: dict[str, tuple[int, ...]]) -> str:
+    names = ", ".join(list(shapes)[:8]) + (" and so on" if len(shapes) > 8 else "")
+    return f"Save {names}, or change the network to fit."
+
+
+def _check_layers(contents: Contents, parts: list[Block]) -> None:
+    """In the workload's own words, since the arrays of an ONNX file have other names."""
+    keys = network_keys(contents)
+    if (widths := [parts[0].inputs, *(block.neurons for block in parts)]) != keys["layers"]:
+        raise Unreadable(
+            f"has the layers {keys['layers']}, not {widths}. Change 'layers', or leave it out."
+        )
+    for block, neuron in zip(parts, contents.neurons, strict=True):
+        key = "output" if block is parts[-1] else "neuron"
+        # PyTorch's classifiers end in bare sums, and leave these two to the loss.
+        is_left = (
+            key == "output" and neuron == "linear" and block.kind.name in ("softmax", "sigmoid")
+        )
+        if block.kind.name != neuron and not is_left:
+            raise Unreadable(
+                f"has {neuron} neurons in layer {block.label}, not {block.kind.name}. Set "
+                f"'{key}: {neuron}', or leave it out."
+            )
+    if parts[0].kind.bias != keys["bias"]:
+        has, word = ("has", "yes") if keys["bias"] else ("has no", "no")
+        raise Unreadable(f"{has} biases. Set 'bias: {word}', or leave it out.")

@@ -1,0 +1,43 @@
+"""Reading weights from NumPy's .npz. Nothing in it is ever unpickled."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paramsim.errors import quoted
+from paramsim.specs.weights.contents import MOST_BYTES, MOST_VALUES, TOO_LARGE, Contents, Unreadable
+from paramsim.specs.weights.onnx_format import CLASSES
+
+_SAVE = "Save it with numpy.savez(file, weight_0=..., bias_0=...)."
+
+
+def read(path: Path) -> Contents:
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise Unreadable(f"is not a .npz file, or is cut short. {_SAVE}") from None
+    arrays: dict[str, Any] = {}
+    with archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise Unreadable(TOO_LARGE)
+        for member in archive.infolist():
+            if (name := member.filename.removesuffix(".npy")) in arrays:
+                raise Unreadable(f"has {quoted(name)} twice. {_SAVE}")
+            try:
+                with archive.open(member) as file:
+                    arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+            except Exception as error:  # zipfile, zlib and NumPy each have their own
+                fault = "pickled objects" if "pickle" in str(error) else "no whole array"
+                raise Unreadable(f"has {fault} in {quoted(name)}. {_SAVE}") from None
+    if sum(array.size for array in arrays.values()) > MOST_VALUES:
+        raise Unreadable(TOO_LARGE)
+    classes = arrays.pop(CLASSES, np.array([]))
+    if classes.ndim != 1:
+        raise Unreadable(f"has '{CLASSES}' that is not a list. Give a name for each output.")
+    return Contents(arrays, tuple(map(name_of, classes.tolist())))
+
+
+def name_of(label: object) -> str:
+    return label.decode(errors="replace") if isinstance(label, bytes) else str(label)

@@ -1,0 +1,215 @@
+"""ONNX in and out, against PyTorch's and scikit-learn's stored answers, and onnxruntime."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from paramsim.errors import InputError
+from paramsim.model.data.patterns import Scaling
+from paramsim.model.network import Network
+from paramsim.model.neurons import OUTPUTS
+from paramsim.model.reference import Training
+from paramsim.report.weights import write_weights
+from paramsim.specs.settings import Loader, from_python
+
+STORED = Path(__file__).with_name("pytorch")
+ANSWERS = json.loads((STORED / "outputs.json").read_text())
+INPUTS = np.array(ANSWERS.pop("inputs"))
+RUN = "simulate --machine sun4 --workload net.yaml --scheme sequential"
+
+
+def loaded(file, **keys):
+    Path("net.yaml").write_text(json.dumps({"initial_weights": str(file), **keys}))
+    return Loader().workload(from_python({"workload": "net.yaml"}, "test")).spec
+
+
+def outputs(workload, x):
+    training = workload.training(0)
+    return training.network.forward(training.weights, x)[-1]
+
+
+def in_onnxruntime(path, x):
+    session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    return session.run(None, {session.get_inputs()[0].name: x})[0]
+
+
+def made(*steps, shape=("n", 3), ends="y", **constants):
+    """Each step is an operator, its inputs, its output, and perhaps its attributes."""
+    rng = np.random.default_rng(0)
+    constants = {"w": rng.normal(size=(3, 3)), "b": rng.normal(size=3)} | constants
+    graph = helper.make_graph(
+        [helper.make_node(op, xs.split(), [y], **dict(*more)) for op, xs, y, *more in steps],
+        "made",
+        [helper.make_tensor_value_info("x", TensorProto.DOUBLE, shape)],
+        [helper.make_tensor_value_info(name, TensorProto.DOUBLE, None) for name in ends],
+        [numpy_helper.from_array(np.asarray(array), name) for name, array in constants.items()],
+    )
+    versions = {"ir_version": 7, "opset_imports": [helper.make_opsetid("", 14)]}
+    onnx.save(helper.make_model(graph, **versions), "made.onnx")
+    return "made.onnx"
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if "leaky" not in name])
+def test_an_imported_network_answers_as_it_did_in_its_own_library(cli, write, name):
+    write("net.yaml", cli("import", STORED / name).out)
+    workload = Loader().workload(from_python({"workload": "net.yaml"}, "test")).spec
+    np.testing.assert_allclose(outputs(workload, INPUTS), ANSWERS[name], atol=2e-6)
+    assert cli(f"{RUN} --numerics").status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"), [("classes", "a b c"), ("plain", "10 11 12"), ("regressor", "")]
+)
+def test_a_classifiers_labels_are_kept(name, classes):
+    assert loaded(STORED / f"sklearn-{name}.onnx").stored_weights().classes == (*classes.split(),)
+
+
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize(
+    ("neuron", "output"), [("relu", "softmax"), ("tanh", "linear"), ("linear", "sigmoid")]
+)
+def test_a_written_file_answers_raw_inputs_in_onnxruntime_and_reads_back(neuron, output, bias):
+    rng = np.random.default_rng(1)
+    hidden, last = (type(OUTPUTS[name])(bias=bias) for name in (neuron, output))
+    network = Network(hidden, (6, 4, 4, 3), last)
+    weights, scaling = network.initial(rng, 1), Scaling(rng.random(6) * bias, 1 + rng.random(6))
+    training = Training(network, weights, None, 0.1, scaling=scaling, classes=("é", "b,c", '"'))
+    for name in ("net.onnx", "again.onnx"):
+        write_weights(Path(name), training, weights)
+    assert Path("net.onnx").read_bytes() == Path("again.onnx").read_bytes()
+    onnx.checker.check_model("net.onnx", full_check=True)
+    expected = network.forward(weights, (INPUTS - scaling.offset) / scaling.spread)[-1]
+    np.testing.assert_allclose(in_onnxruntime("net.onnx", INPUTS), expected, atol=1e-12)
+    again = loaded("net.onnx")
+    np.testing.assert_allclose(outputs(again, INPUTS), expected, atol=1e-12)
+    assert again.stored_weights().classes == training.classes
+    assert all(map(np.array_equal, again.stored_weights().arrays, weights))
+
+
+@pytest.mark.parametrize("shape", [("n", 3), ("n", "m"), None])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("Gemm", "x w b", "y", {"alpha": 0.5, "beta": 2.0, "transB": 1})],
+        [("MatMul", "x w", "s"), ("Add", "b s", "t"), ("Mul", "t b", "u"), ("Tanh", "u", "y")],
+        [("Sub", "b x", "s"), ("Div", "s b", "t"), ("Add", "t b", "u"), ("Gemm", "u w b", "y")],
+        [("Gemm", "x w b", "s"), ("Transpose", "w", "v"), ("MatMul", "s v", "y")],
+    ],
+)
+def test_other_ways_to_write_a_layer_agree_with_onnxruntime(steps, shape):
+    file, x = made(*steps, shape=shape), INPUTS[:, :3].copy()
+    np.testing.assert_allclose(outputs(loaded(file), x), in_onnxruntime(file, x), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("steps", "more", "said"),
+    [
+        ([("Conv", "x w", "s"), ("Elu", "s", "y")], {}, "unsupported operators 'Conv', 'Elu'"),
+        ([("Gemm", "x w", "y", {"domain": "mine"})], {}, "unsupported operator 'mine.Gemm'"),
+        ([("Gemm", "x w", "s"), ("Add", "s x", "y")], {}, "'Add' that joins or starts a branch"),
+        ([("Gemm", "x w", "s"), ("Add", "s s", "y")], {}, "'Add' that joins or starts a branch"),
+        ([("Gemm", "x w", "y"), ("Relu", "y", "z")], {}, "an output that is not its last"),
+        ([("MatMul", "w x", "y")], {}, "does not multiply whole patterns"),
+        ([("MatMul", "x w", "y")], {"shape": ("n", 2, 3)}, "does not multiply whole patterns"),
+        ([("MatMul", "x w", "y")], {"shape": ("n", 4)}, "'MatMul' whose inputs do not fit"),
+        ([("Gemm", "x w w", "y")], {"shape": (3, 3)}, "'Gemm' whose inputs do not fit"),
+        ([("Gemm", "x w", "s"), ("Softmax", "s", "y", {"axis": 0})], {}, "not over the neurons"),
+        ([("Gemm", "x w", "s"), ("Relu", "s", "t"), ("Mul", "t b", "y")], {}, "'Mul' after the"),
+        ([("Relu", "x", "s"), ("Gemm", "s w", "y")], {}, "'Relu' where a dense network has none"),
+        ([("Gemm", "x w", "s"), ("Div", "b s", "y")], {}, "'Div' where a dense network has none"),
+        ([("Gemm", "x w", "s"), ("Transpose", "s", "y")], {}, "'Transpose' where"),
+        ([("Cast", "x", "s", {"to": 7}), ("Gemm", "s w", "y")], {}, "rounds to whole numbers"),
+        ([("Dropout", "x r on", "y")], {"r": 0.5, "on": True}, "Call eval()"),
+        ([("Identity", "x", "y")], {}, "no Gemm or MatMul"),
+        ([("Gemm", "x w", "y")], {"w": np.full((3, 3), np.inf)}, "inf at [0, 0] of 'weight_0'"),
+        (
+            [("Gemm", "x w", "s"), ("Relu", "s", "t"), ("Gemm", "t w", "u"), ("Gemm", "u w", "y")],
+            {},
+            "hidden layers of relu and linear",
+        ),
+    ],
+)
+def test_what_is_not_a_dense_network_is_refused(cli, steps, more, said):
+    ended = cli("import", made(*steps, **more))
+    assert (ended.status, ended.out) == (2, "")
+    assert "made.onnx: has" in ended.err
+    assert said in ended.err
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "said"),
+    [
+        ("script-leaky", "", "unsupported operator 'LeakyRelu'"),
+        ("dynamo-leaky", "", "unsupported operator 'LeakyRelu'"),
+        ("script-softmax", "layers: [6, 5, 3]", "the layers [6, 5, 4, 3], not [6, 5, 3]"),
+        ("script-softmax", "neuron: tanh", "Set 'neuron: relu'"),
+        ("script-softmax", "output: linear", "Set 'output: softmax'"),
+        ("script-image", "output: tanh", "Set 'output: linear'"),
+        ("script-softmax", "bias: no", "Set 'bias: yes'"),
+        ("script-unbiased", "bias: yes", "Set 'bias: no'"),
+        ("script-softmax", "slabs: []", "Give slabs a .npz"),
+    ],
+)
+def test_a_workload_may_not_contradict_its_file(cli, write, file, keys, said):
+    shutil.copy(STORED / f"{file}.onnx", "net.onnx")
+    write("net.yaml", f"name: mine\ninitial_weights: net.onnx\n{keys}")
+    ended = cli(RUN)
+    assert ended.status == 2
+    assert "net.yaml:2: initial_weights: 'net.onnx' " in ended.err
+    assert said in ended.err
+
+
+def test_bare_sums_may_be_given_their_softmax():
+    workload = loaded(STORED / "script-image.onnx", output="softmax", loss="cross-entropy")
+    powers = np.exp(ANSWERS["script-image.onnx"])
+    expected = powers / powers.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(outputs(workload, INPUTS), expected, atol=1e-6)
+
+
+def test_a_file_that_shapes_the_network_is_not_called_unused(cli, write):
+    write("net.yaml", "layers: [6, 5, 4, 3]")
+    ended = cli(*RUN.split(), "--set", f"workload.initial_weights={STORED}/script-softmax.onnx")
+    assert (ended.status, ended.err) == (0, "")
+
+
+def test_external_data_is_part_of_the_file():
+    shutil.copy(STORED / "dynamo-external.onnx", ".")
+    with pytest.raises(InputError, match=r"'dynamo-external\.onnx\.data', which is missing"):
+        loaded("dynamo-external.onnx")
+    data = Path(shutil.copy(STORED / "dynamo-external.onnx.data", "."))
+    before = repr(loaded("dynamo-external.onnx"))
+    data.write_bytes(bytes(data.stat().st_size))
+    assert repr(loaded("dynamo-external.onnx")) != before
+
+
+@pytest.mark.parametrize("name", ["script-viewed.onnx", "sklearn-standard.onnx"])
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(write, name):
+    from paramsim.specs.weights.file import as_workload
+
+    whole, rng, refused = (STORED / name).read_bytes(), np.random.default_rng(0), 0
+    for at in rng.integers(len(whole), size=200):
+        rest = whole[at + 1 :] if at % 8 else b""
+        try:
+            as_workload(write("net.onnx", whole[:at] + rng.bytes(1) + rest))
+        except InputError:
+            refused += 1
+    assert refused > 50
+
+
+def test_without_the_package_the_message_says_how_to_install_it(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    ended = cli("import", STORED / "script-softmax.onnx")
+    assert ended.status == 2
+    assert "pip install '.[onnx]'" in ended.err
