@@ -68,7 +68,8 @@ class Start(NamedTuple, Generic[N]):
     def training(self) -> Training[N]:
         for_weights, for_data = np.random.default_rng(self.seed).spawn(2)
         sets = self.data.sets(for_data, self.patterns, *self.network.ends)
-        weights = first_weights(self.network, self.weights, for_weights, self.weight_range)
+        drawn, fit = (for_weights, self.weight_range), (sets.scaling, self.data.classes)
+        weights = first_weights(self.network, self.weights, *drawn, *fit)
         return Training(
             self.network,
             weights,

@@ -74,7 +74,7 @@ class Resolver:
         beside: Collection[Setting] = (),
     ) -> Point:
         """`beside` names the study's other schemes, whose options this one may pass over."""
-        given, settings = [key for key in settings if "." in key], expanded(settings)
+        given, settings = {k: s for k, s in settings.items() if "." in k}, expanded(settings)
         machine, workload = self.loader.machine(settings), self.loader.workload(settings)
         baseline = self.loader.baseline(machine)
         self.machines |= {machine.digest: machine, baseline.digest: baseline}
@@ -93,7 +93,7 @@ class Resolver:
         if "seed" in settings:
             seed = settings["seed"].read("seed", whole(0, 2**64))
         roots = {"machine": machine.spec, "workload": workload.spec, "scheme": validated}
-        columns = {key: _cell(roots, key) for key in given}
+        columns = {key: _cell(roots, key, setting.value) for key, setting in given.items()}
         others = [other for other in beside if other.value != settings["scheme"].value]
         expected = _expected(settings, machine, workload.spec) | {
             key: key
@@ -141,9 +141,10 @@ class Resolver:
         )
 
 
-def _cell(roots: dict[str, Any], key: str) -> Cell:
+def _cell(roots: dict[str, Any], key: str, written: Any) -> Cell:
     """A file's name goes into a row without the content that it carries."""
-    if key == "workload.data" and isinstance(data := roots["workload"].data, DataSpec):
+    is_name = key == "workload.data" and not (isinstance(written, dict) and "value" not in written)
+    if is_name and isinstance(data := roots["workload"].data, DataSpec):
         return str(data.file)
     cell = cell_of(roots, key)
     return str(cell) if isinstance(cell, str) else cell

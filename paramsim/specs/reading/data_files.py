@@ -3,21 +3,24 @@
 import gzip
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from paramsim.errors import InputError, quoted, suggest
-from paramsim.model.data import table
+from paramsim.model import data
 from paramsim.model.data.patterns import DATA_SETS
 from paramsim.model.data.table import Table
+from paramsim.specs import limits
 from paramsim.specs.reading.catalogue import existing_file
 from paramsim.specs.reading.data_arrays import is_idx, read_idx, read_npz, require_size
 from paramsim.specs.reading.data_sheet import read_data_sheet
 from paramsim.specs.reading.document import Place
 from paramsim.specs.reading.fields import normal_name
 from paramsim.specs.reading.sheet_layout import Wanted
+from paramsim.specs.reading.spreadsheet import column_name
 
-_FOLDER = Path(table.__file__).with_name("public")
+_FOLDER = Path(data.__file__).with_name("public")
 PUBLIC = {"iris": _FOLDER / "iris.csv", "optdigits": _FOLDER / "optdigits.csv"}
 
 
@@ -32,10 +35,36 @@ def locate(name: str, place: Place, key: str) -> Path:
     raise place.error(key, f"there is no file '{place.folder / name}'. Check the path{more}.")
 
 
-def read_table(path: Path, wanted: Wanted) -> Table:
+def read(path: Path, wanted: Wanted, training: Table | None = None) -> Table:
+    """With `training`, this is the file that validates it."""
+    table = _table(path, wanted)
+    return _aligned(table, training) if training else table
+
+
+def _aligned(table: Table, other: Table) -> Table:
+    """A validation file with its columns in the order of the training file's."""
+    width = table.inputs.shape[1]
+    own, theirs = ([column_name(name) for name in t.columns[:width]] for t in (table, other))
+    have_headers = all(names and not names[0].startswith("column_") for names in (own, theirs))
+    if own == theirs or not have_headers or width != other.inputs.shape[1]:
+        return table
+    if set(own) != set(theirs) or len(set(own)) < width:
+        raise InputError(
+            f"{table.source}: its inputs are {quoted(', '.join(table.columns[:width]))}, and those "
+            f"of {other.source} are {quoted(', '.join(other.columns[:width]))}. Give both the "
+            "same headings."
+        )
+    order = [own.index(name) for name in theirs]
+    columns = other.columns[:width] + table.columns[width:]
+    return replace(table, inputs=table.inputs[:, order], columns=columns)
+
+
+def _table(path: Path, wanted: Wanted) -> Table:
     try:
         with _opened(path) as file:
             start = file.read(4)
+            if isinstance(file, gzip.GzipFile) and not is_idx(start):  # whose header gives its size
+                require_size(path, file.seek(limits.DATA_BYTES + 1))
             file.seek(0)
             if start.startswith((b"PK\3\4", b"PK\5\6")):
                 wanted.refuse_columns(path, ("targets", "ignore"))

@@ -1,6 +1,5 @@
 """A CSV file of patterns, a piece at a time. NumPy reads the pieces that are plain."""
 
-import gzip
 import io
 import math
 import re
@@ -16,7 +15,6 @@ from numpy.typing import NDArray
 from paramsim.core.work import Floats
 from paramsim.errors import InputError, quoted
 from paramsim.model.data.table import Table
-from paramsim.specs import limits
 from paramsim.specs.reading import units
 from paramsim.specs.reading.data_arrays import require_size
 from paramsim.specs.reading.document import Place
@@ -31,9 +29,6 @@ _GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})+")  # 1,234,567
 
 
 def read_data_sheet(path: Path, file: BinaryIO, wanted: Wanted) -> Table:
-    if isinstance(file, gzip.GzipFile):  # unpacking is far quicker than reading the numbers
-        require_size(path, file.seek(limits.DATA_BYTES + 1))
-        file.seek(0)
     for encoding in encodings(file.read(200)):
         try:
             sheet = _Sheet(path, wanted, _pieces(path, file, encoding), hurry=True)
@@ -139,7 +134,7 @@ class _Sheet:
             text = '"'.join(parts)
         elif mark == ",":
             text = text.replace(",", ".")
-        readers: dict[int, Any] = dict.fromkeys(
+        readers: dict[Any, Any] = dict.fromkeys(
             set(range(len(layout.names))) - {*layout.inputs, *layout.targets}, lambda cell: 0
         )
         readers |= dict.fromkeys(layout.blank, lambda cell: math.nan if cell.strip() else 0)
@@ -171,7 +166,8 @@ class _Sheet:
         rows, known = [], dict[str, float]()
         for line, cells in found:
             is_comment = COMMENT.match(cells[0]) and (0 in numeric or len(cells) < width)
-            if line < layout.first or cells == layout.header or is_comment:
+            is_header = cells == layout.header and not all(map(is_number, cells))
+            if line < layout.first or is_header or (is_comment and not MISSING.fullmatch(cells[0])):
                 continue
             place, row = Place(str(self._path), line), [0.0] * width + [line]
             self._check_width(place, cells)

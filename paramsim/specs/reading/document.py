@@ -71,7 +71,10 @@ class Document:
     def overrides(self, later: Key, earlier: Key) -> bool:
         """Whether one key was laid over the file or the settings that gave another."""
         order = {source: index for index, source in enumerate(self.sources)}
-        above, below = (order.get(self.place(*key).source, -1) for key in (later, earlier))
+        above, below = (
+            (place.trusted, order.get(place.source, -1))
+            for place in (self.place(*later), self.place(*earlier))
+        )
         return above > below
 
     def without(self, key: str) -> "Document":
@@ -80,7 +83,7 @@ class Document:
     def in_full(self, section: str) -> "Document":
         """`data: iris` as `data: {file: iris}`, so that other keys can join it."""
         value = self.data.get(section)
-        if section not in SHORT or not (isinstance(value, str) or _is_cited(value)):
+        if section not in SHORT or not (isinstance(value, str | Path) or _is_cited(value)):
             return self
         data = self.data | {section: {SHORT[section]: value}}
         places = self.places | {(section, SHORT[section]): self.place(section)}
@@ -97,13 +100,9 @@ class Document:
 
     def over(self, base: "Document") -> "Document":
         """This document laid over the one that it extends."""
-        places = dict(base.places)
-        for section, key in SHORT.items():
+        for section in SHORT:
             if isinstance(own := self.data.get(section), dict) and not _is_cited(own):
                 base = base.in_full(section)
-                places = dict(base.places)
-            elif section in self.data:
-                places.pop((section, key), None)
 
         def merge(below: Any, above: Any) -> Any:
             if not isinstance(below, dict) or not isinstance(above, dict):
@@ -113,7 +112,7 @@ class Document:
             return below | {key: merge(below.get(key), value) for key, value in above.items()}
 
         sources = (*base.sources, self.place().source)
-        return Document(merge(base.data, self.data), places | self.places, sources)
+        return Document(merge(base.data, self.data), base.places | self.places, sources)
 
     def with_value(self, key: tuple[str, ...], value: Any, place: Place) -> "Document":
         def assign(data: Any, depth: int) -> Any:

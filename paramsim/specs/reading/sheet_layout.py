@@ -13,11 +13,12 @@ from paramsim.specs.reading.spreadsheet import COMMENT, column_name, split
 
 Row: TypeAlias = tuple[int, list[str]]  # a line, and its cells
 
-MISSING = re.compile(r"|NA|N/A|n/a|NaN|nan|NULL|<NA>|\?|#[A-Z/0]+[!?]?")
+MISSING = re.compile(r"|NA|N/A|n/a|NaN|nan|NULL|<NA>|\?|#N/A|#[A-Z/0]+[!?]|###+")
 _DELIMITERS = "\t;|, "  # the first wins a tie, since a comma may be a decimal mark
 _NUMBER = re.compile(r"[-+−]?(\d+(['’\s.,]\d{3})*[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s?%?")
 _USUAL_TARGETS = ("label", "class", "target")
 _ENOUGH = 60  # rows, to find the header in
+_GLANCE = 2000  # characters of each, to find the delimiter in
 
 
 class Wanted(NamedTuple):
@@ -52,15 +53,16 @@ def is_number(cell: str) -> bool:
 
 
 def layout_of(path: Path, text: str, wanted: Wanted) -> Layout:
-    start = "\n".join(re.findall(r".*\w.*", text)[:_ENOUGH])
+    lines = [line[:_GLANCE] for line in text.split("\n") if re.search(r"\w", line)]
+    start = "\n".join(lines[:_ENOUGH])
     delimiter = max(_DELIMITERS, key=lambda d: _share_of_numbers(split(path, start, d).rows))
     _, rows, unclosed = split(path, text, delimiter)
     if unclosed:
         raise InputError(f"{path}:{unclosed}: a quote in this row is never closed. Close it.")
     if not _share_of_numbers(rows[:_ENOUGH]):
         raise InputError(
-            f"{path}:{rows[-1][0] if rows[1:2] == [] and rows else 1}: there are no patterns. "
-            "Give each a row of numbers and its target, such as: 5.1,3.5,setosa"
+            f"{path}:1: there are no patterns. Give each a row of numbers and its target, such "
+            "as: 5.1,3.5,setosa"
         )
     (line, header), rows = _header(path, rows, wanted)
     body = [cells for _, cells in rows if cells != header and not COMMENT.match(cells[0])]
@@ -69,7 +71,7 @@ def layout_of(path: Path, text: str, wanted: Wanted) -> Layout:
     width = Counter(map(len, body)).most_common(1)[0][0]
     names, numbered = _names(header, body, width)
     columns = [[c[i] if i < len(c) else "" for c in body] for i in range(len(names))]
-    blank = [i for i, name in enumerate(names) if not name and not _is_used(columns[i], header)]
+    blank = [i for i, name in enumerate(names) if not name and not _is_used(columns[i])]
     used = [i for i in range(numbered, len(names)) if i not in blank]
     place = Place(str(path), line)
     ignored = [_find(n, names, used, place, wanted.place, "data.ignore") for n in wanted.ignore]
@@ -110,6 +112,10 @@ def _numbers(cells: list[str]) -> int:
     return sum(map(is_number, cells))
 
 
+def _missing(cells: list[str]) -> int:
+    return sum(bool(cell and MISSING.fullmatch(cell)) for cell in cells)
+
+
 def _share_of_numbers(rows: list[Row]) -> float:
     """In a typical row. The right delimiter gives the highest."""
     shares = [
@@ -131,15 +137,21 @@ def _header(path: Path, rows: list[Row], wanted: Wanted) -> tuple[Row, list[Row]
         for i, cells in enumerate(top[: first + 1])
         if _filled(cells) > max(1, width / 2)
         if named & set(map(column_name, cells))
-        or (i < first and not _numbers(cells))
+        or (i < first and not _numbers(cells) and _missing(cells) < 2)
         or _counts_columns(path, rows[i], top[i + 1 :])
     ]
     if headers:
-        at = max(headers, key=lambda i: (min(_filled(top[i]), width), top[i][0][:1] != "#", -i))
-        # Of two full rows of text, the upper is a title, unless the lower says that it is missing.
+        # The upper of two equals, so that the lower is refused and never dropped.
+        at = max(headers, key=lambda i: (*_likeness(top[i], named, width), -i))
         return rows[at], rows[at + 1 :]
     at = next(i for i, c in enumerate(top) if i == first or (_numbers(c) and _filled(c) > 1))
     return (rows[at][0], []), rows[at:]
+
+
+def _likeness(cells: list[str], named: set[str], width: int) -> tuple[int, int, bool]:
+    """Of a row to a header."""
+    names = len(named & set(map(column_name, cells)))
+    return names, min(_filled(cells), width), not COMMENT.match(cells[0])
 
 
 def _counts_columns(path: Path, row: Row, below: list[list[str]]) -> bool:
@@ -152,8 +164,7 @@ def _counts_columns(path: Path, row: Row, below: list[list[str]]) -> bool:
     if words := set(cells) - set(numbers) - {""}:
         return not words & later
     if len(numbers) > 7 or not cells[0] or not all(c.isdecimal() for c in later if is_number(c)):
-        is_odd = len(numbers) > 2 or not later & {"0", "1"}
-        return is_odd
+        return len(numbers) > 2 or not cells[0] or not later & {"0", "1"}
     if len(numbers) == 2:
         return False
     raise InputError(
@@ -180,7 +191,7 @@ def _names(header: list[str], body: list[list[str]], width: int) -> tuple[list[s
     return names, numbered
 
 
-def _is_used(column: list[str], header: list[str]) -> bool:
+def _is_used(column: list[str]) -> bool:
     """A stray cell does not make a column, and is refused at its own line."""
     return 2 * _filled(column) > len(column)
 

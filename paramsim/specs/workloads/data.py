@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, Self, TypeVar
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, PlainValidator, model_serializer, model_validator
 
 from paramsim.model.data.patterns import DATA_SETS
 from paramsim.model.data.source import SCALES, Source
 from paramsim.model.data.table import Table
-from paramsim.specs.reading.document import Document, none_is_absent
+from paramsim.specs.reading.document import ABSENT, Document, none_is_absent
 from paramsim.specs.reading.fields import (
     FieldError,
     Flag,
@@ -27,7 +30,7 @@ from paramsim.specs.workloads import targets
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.feed_forward import FeedForwardKeys
 
-T = TypeVar("T")
+_OF_A_SHARE = "0123456789.,%eE+- "
 
 
 class DataFile(str):
@@ -75,7 +78,7 @@ class DataSpec(Spec):
     def _columns_need_a_file(self) -> Self:
         has_second = isinstance(self.validation, DataFile)
         for key in ("targets", "ignore"):
-            if getattr(self, key) and not (self.table or has_second):
+            if getattr(self, key) and not (isinstance(self.file, DataFile) or has_second):
                 raise FieldError(f"is for a file, and '{self.file}' is built in. Remove it.", key)
         if self.validation_targets and not has_second:
             raise FieldError("is for a validation file. Name one.", "validation_targets")
@@ -91,7 +94,7 @@ class DataSpec(Spec):
         keys = {k: v for k, v in self if v != type(self).model_fields[k].default or k == "file"}
         for key, file in list(keys.items()):
             if isinstance(file, DataFile):
-                keys |= {key: str(file), f"{key}_digest": file.table.digest}
+                keys |= {key: str(file), f"{key}_digest": file.table.digest[:16]}
         return keys if len(keys) > 1 else keys["file"]
 
 
@@ -151,18 +154,15 @@ class DataKeys(FeedForwardKeys, MayUseDigits):
             raise FieldError(str(error), *key) from None
 
     @model_validator(mode="after")
-    def _no_epochs_under_a_tolerance(self) -> Self:
-        if getattr(getattr(self, "goal", None), "tolerance", None) is not None:
-            for key, value in (
-                (("epochs",), self.epochs),
-                (("data", "shuffle"), self.data.shuffle),
-            ):
-                if value:
-                    raise FieldError(
-                        "a goal with a tolerance repeats each batch in the set's order, for at "
-                        "most goal.passes. Remove this key, or set 'goal: none'.",
-                        *key,
-                    )
+    def _a_tolerance_keeps_the_order(self) -> Self:
+        has_tolerance = getattr(getattr(self, "goal", None), "tolerance", None) is not None
+        if has_tolerance and self.data.shuffle and self.mode == "learn":
+            raise FieldError(
+                "a goal with a tolerance takes the batches in the set's order. Remove this key, "
+                "or set 'goal: none'.",
+                "data",
+                "shuffle",
+            )
         return self
 
     def _classes(self) -> tuple[str, ...]:
@@ -200,51 +200,48 @@ def _with_one_length(document: Document) -> Document:
 
 
 def _is_file(value: Any, key: str) -> bool:
-    if not isinstance(value, str) or not value.strip():
+    if not isinstance(value, str | PathLike) or not (text := str(value).strip()):
         return False
     if key == "file":
-        return normal_name(value) not in DATA_SETS
-    return none_is_absent(value) is not None and bool(value.strip("0123456789.,%eE+- "))
+        return normal_name(text) not in DATA_SETS
+    return normal_name(text) not in (*ABSENT, "yes", "true") and bool(text.strip(_OF_A_SHARE))
 
 
 def _with_data(document: Document) -> Document:
     """The files read, and `patterns` set to the number that the data file has."""
     data = (full := document.in_full("data")).data.get("data")
-    if not isinstance(data, dict):
-        return document
-    if not (keys := [key for key in ("file", "validation") if _is_file(data.get(key), key)]):
+    keys = [
+        k for k in ("file", "validation") if isinstance(data, dict) and _is_file(data.get(k), k)
+    ]
+    if not keys or not isinstance(data, dict):
         return document
     from paramsim.specs.reading import data_files
     from paramsim.specs.reading.sheet_layout import Wanted
 
-    document, first = full, None
-    others = {"data": {key: value for key, value in data.items() if key not in keys}}
-    others["data"] |= {"validation": DataFile()}
-    spec = Document(others, full.places).validate(DataSpec, "data")
-    for key in keys:
-        file, place = DataFile(data[key].strip()), full.place("data", key)
-        path = data_files.locate(file, place, f"data.{key}")
-        by = "targets"
-        if key == "validation" and (spec.validation_targets or (first and first.target_source)):
-            by = "validation_targets"
+    # The other keys say how to read the files, so they are checked first.
+    files = {key: DataFile(str(data[key]).strip()) for key in keys}
+    document = replace(full, data=full.data | {"data": data | files})
+    spec, training = document.validate(DataSpec, "data"), None
+    for key, file in files.items():
+        has_own = spec.validation_targets or (training and training.target_source)
+        by = "validation_targets" if key == "validation" and has_own else "targets"
         wanted = Wanted(getattr(spec, by), spec.ignore, full.place("data", by), f"data.{by}")
+        path = data_files.locate(file, full.place("data", key), f"data.{key}")
+        identity = path.resolve(), wanted.targets, wanted.ignore, wanted.place.folder, training
+        file.table = training = full.once(
+            identity, partial(data_files.read, path, wanted, training)
+        )
+    return _with_count(document, files["file"]) if "file" in files else document
 
-        def read(path: Any = path, wanted: Wanted = wanted, first: Table | None = first) -> Table:
-            table = data_files.read_table(path, wanted)
-            return targets.aligned(table, first) if first else table
 
-        identity = path.resolve(), wanted[:2], wanted.targets and wanted.place.folder, first
-        file.table = first = full.once(identity, read)
-        document = document.with_value(("data", key), file, place)
-    if "file" not in keys:
-        return document
-    count, place = len(document.data["data"]["file"].table), full.place("data", "file")
-    given = document.data.get("patterns", count)
+def _with_count(document: Document, file: DataFile) -> Document:
+    """A `patterns` under which the file was laid belonged to the data that it replaced."""
+    given = document.data.get("patterns", count := len(file.table))
     with suppress(ValueError):
         given = real(0)(given)
-    if given != count and not full.overrides(("data", "file"), ("patterns",)):
-        raise full.error(
+    if given != count and not document.overrides(("data", "file"), ("patterns",)):
+        raise document.error(
             ("patterns",),
-            f"is for built-in data, and {data['file']} has {count:,} of its own. Remove this key.",
+            f"is for built-in data, and {file} has {count:,} of its own. Remove this key.",
         )
-    return document.with_value(("patterns",), count, place)
+    return document.with_value(("patterns",), count, document.place("data", "file"))

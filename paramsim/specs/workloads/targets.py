@@ -1,7 +1,5 @@
 """Whether a data file fits a network, and whether its targets are classes or numbers."""
 
-from collections import Counter
-
 import numpy as np
 
 from paramsim.errors import quoted
@@ -38,9 +36,9 @@ def classes_of(table: Table, network: FeedForward) -> tuple[str, ...]:
     if labels:
         if len(labels.names) == max(outputs, 2):
             return labels.names
-        if not table.names and (labels.names[0], labels.names[-1]) == ("0", str(outputs - 1)):
-            if outputs > 1:  # the file happens to lack a class between them
-                return tuple(map(str, range(outputs)))
+        ends = labels.names[0], labels.names[-1]
+        if not table.names and outputs > 1 and ends == ("0", str(outputs - 1)):
+            return tuple(map(str, range(outputs)))  # the file happens to lack one between them
         if table.names or outputs > 1:
             raise ValueError(_other_classes(table, labels, outputs))
     check_numbers(table, network)
@@ -51,7 +49,7 @@ def _other_classes(table: Table, labels: Labels, outputs: int) -> str:
     count, sizes = len(labels.names), np.bincount(labels.codes)
     found = f"{count:,} class{'es' * (count > 1)}" if table.names else f"{count:,} different labels"
     fix = f"Give it {count}, one for each class" if count > 1 else "Add patterns of other classes"
-    if count > outputs and sizes.min() * 10 <= np.median(sizes):
+    if count > outputs and sizes.min() * 3 <= np.median(sizes):
         rare = int(sizes.argmin())
         place = table.place(int((labels.codes == rare).argmax()))
         fix += f", or mend the rare {quoted(labels.names[rare])} at {place}"
@@ -101,28 +99,6 @@ def check_known(table: Table, classes: tuple[str, ...]) -> None:
             f"{quoted(name)} at {table.place(row)} is not a class of the training data. Use one "
             f"of: {_listed(classes)}."
         )
-
-
-def aligned(table: Table, other: Table) -> Table:
-    """A validation file with its columns in the order of the training file's."""
-    from dataclasses import replace
-
-    from paramsim.specs.reading.spreadsheet import column_name
-
-    width = table.inputs.shape[1]
-    own, theirs = ([column_name(name) for name in t.columns[:width]] for t in (table, other))
-    if own == theirs or not theirs or width != other.inputs.shape[1] or "column_1" in own + theirs:
-        return table
-    if not own:
-        return table
-    if Counter(own) != Counter(theirs) or len(set(own)) < width:
-        raise ValueError(
-            f"{table.place(0)} has the inputs {_listed(table.columns[:width])}, and {other.source} "
-            f"has {_listed(other.columns[:width])}. Give both the same headings."
-        )
-    order = [own.index(name) for name in theirs]
-    columns = other.columns[:width] + table.columns[width:]
-    return replace(table, inputs=table.inputs[:, order], columns=columns)
 
 
 def _listed(names: tuple[str, ...]) -> str:

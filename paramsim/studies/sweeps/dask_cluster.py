@@ -11,6 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from paramsim.errors import InputError, RunFailed
+from paramsim.studies.sweeps.cargo import Cargo
 from paramsim.studies.sweeps.journal import fingerprint
 from paramsim.studies.sweeps.workers import Pool
 
@@ -23,7 +24,7 @@ _CERTIFICATES = (
 
 
 @contextmanager
-def dask_cluster(address: str) -> Iterator[Pool]:
+def dask_cluster(address: str, cargo: Cargo | None = None) -> Iterator[Pool]:
     try:
         import distributed
     except ImportError:
@@ -38,7 +39,10 @@ def dask_cluster(address: str) -> Iterator[Pool]:
             cluster.check_paramsim()
             cluster.check()
             threads = sum(cluster.client.nthreads().values())
-            yield Pool(cluster.client.get_executor(pure=False).submit, threads, cluster.check)
+            if cargo and cargo.files:  # a worker that joins later fetches it from the others
+                (cargo,) = cluster.client.scatter([cargo], broadcast=True, hash=False)
+            submit = cluster.client.get_executor(pure=False).submit
+            yield Pool(submit, threads, cluster.check, cargo)
         except InputError:
             raise
         except Exception as error:

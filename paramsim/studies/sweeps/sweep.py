@@ -14,6 +14,7 @@ from paramsim.studies.columns import Row
 from paramsim.studies.point import Point
 from paramsim.studies.simulation import row_for
 from paramsim.studies.sweeps import workers
+from paramsim.studies.sweeps.cargo import Cargo
 from paramsim.studies.sweeps.dask_cluster import dask_cluster
 from paramsim.studies.sweeps.journal import RESUME, Journal, fingerprint
 
@@ -45,14 +46,17 @@ class Sweep:
         self._keep([], [])
         jobs = self.jobs or _cores()
         if self.scheduler:
-            with dask_cluster(self.scheduler) as pool:
-                self._run_on(pool)
+            with dask_cluster(self.scheduler, cargo := self._cargo()) as pool:
+                self._run_on(pool, cargo)
         elif self.jobs is None or jobs == 1:
             self._run_here(until_it_pays=jobs > 1)
         if self._todo:
-            with workers.processes(min(jobs, len(self._todo))) as pool:
-                self._run_on(pool)
+            with workers.processes(min(jobs, len(self._todo)), cargo := self._cargo()) as pool:
+                self._run_on(pool, cargo)
         return [self._rows[index] for index in range(len(points))]
+
+    def _cargo(self) -> Cargo:
+        return Cargo.of([self._points[index] for index in self._todo])
 
     def _run_here(self, until_it_pays: bool) -> None:
         started, done = time.perf_counter(), 0
@@ -65,14 +69,14 @@ class Sweep:
             self._keep([index], [row_for(self._points[index])])
             done += 1
 
-    def _run_on(self, pool: workers.Pool) -> None:
+    def _run_on(self, pool: workers.Pool, cargo: Cargo) -> None:
         running: dict[Future[list[Row]], list[int]] = {}
         size = 1
         while self._todo or running:
             while self._todo and len(running) < 2 * pool.size:
                 batch = [self._todo.popleft() for _ in range(min(size, len(self._todo)))]
-                points = [self._points[index] for index in batch]
-                running[pool.submit(_run_batch, points, fingerprint())] = batch
+                packed = cargo.pack([self._points[index] for index in batch])
+                running[pool.submit(_run_batch, packed, fingerprint(), pool.cargo)] = batch
             done, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
             if not done:
                 pool.check()
@@ -101,12 +105,13 @@ def _pinned(points: Sequence[Point]) -> Sequence[Point]:
     return [replace(point, code=whole[point.code]) if point.code else point for point in points]
 
 
-def _run_batch(points: list[Point], version: str) -> list[Row]:
+def _run_batch(packed: bytes, version: str, cargo: Cargo | None) -> list[Row]:
     """The rows of the first few points."""
     if version != fingerprint():
         raise RunFailed(
             "a worker has another version of paramsim, NumPy or SimPy. Install the same on all."
         )
+    points = (cargo or workers.aboard).unpack(packed)
     rows, deadline = [], time.perf_counter() + _BATCH_SECONDS
     for point in points:
         rows.append(row_for(point))

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from paramsim.errors import RunFailed
+from paramsim.studies.sweeps.cargo import Cargo
 
 _START = "fork" if sys.platform == "linux" else "spawn"  # a fork starts at once
 _MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
@@ -24,14 +25,19 @@ class Pool(NamedTuple):
     submit: Callable[..., Future[Any]]
     size: int
     check: Callable[[], None] = lambda: None  # raises if the work can no longer end
+    cargo: Any = None  # an argument that becomes the cargo on a worker. None: it is `aboard`
+
+
+aboard = Cargo()  # in a worker process
 
 
 @contextmanager
-def processes(jobs: int) -> Iterator[Pool]:
+def processes(jobs: int, cargo: Cargo | None = None) -> Iterator[Pool]:
     jobs = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
     others, started = set(multiprocessing.active_children()), set[BaseProcess]()
     with _starting(jobs):
-        executor = ProcessPoolExecutor(jobs, multiprocessing.get_context(_START), _prepare_worker)
+        context = multiprocessing.get_context(_START)  # a fork shares the cargo's memory
+        executor = ProcessPoolExecutor(jobs, context, _prepare_worker, (cargo or Cargo(),))
 
     def submit(*call: Any) -> Future[Any]:
         try:
@@ -81,7 +87,8 @@ def _cause(workers: set[BaseProcess]) -> str:
     return f" {how}. To see why, use --jobs 1"
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(cargo: Cargo) -> None:
+    aboard.files = cargo.files
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     if multiprocessing.get_start_method(allow_none=True) == "spawn":  # a fork has it already
         import numpy  # noqa: F401  (which loads the BLAS that is to be limited)
