@@ -60,38 +60,58 @@ def batch_size(tree: Computation) -> int:
     return next(int(n.elements) for n in walk(tree) if isinstance(n, Par) and n.over == "pattern")
 
 
-def back_propagation(graph: Graph, k: int) -> Seq:
-    forward, backward, update = {}, {}, {}
+def back_propagation(graph: Graph, k: int, recalls: bool = False) -> Seq:
+    forward, backward, update, optimise = {}, {}, {}, {}
     for slab, kind in graph.kinds.items():
         name, size, _, projections = graph.slabs[slab]
         term, own = kind.work(1, 0), kind.work(0, 1)
         fan_in = graph.connections_into(slab) / size
         inner = sum(graph.count(slab, p) for p in projections if p.source in graph.kinds) / size
-        net_input = Rule("net input", term.outputs + term.jacobians, ("connection",))
-        activation = Rule("activation", own.outputs, ("neuron",) if graph.readers[slab] else ())
-        back: list[Computation] = [] if graph.readers[slab] else [Rule("error", Work(add=1))]
+        terms = term.outputs if recalls else term.outputs + term.jacobians
+        net_input = Rule("net input", terms, ("connection",))
+        # A softmax's neurons share a total, and unless it is matched to its loss, another.
+        is_shared = bool(graph.readers[slab] or graph.softmax)
+        activation = Rule("activation", own.outputs, ("neuron",) if is_shared else ())
+        is_shared = bool(graph.softmax and not graph.softmax.matched)
+        error = Rule("error", graph.error_work(1), ("neuron",) if is_shared else ())
+        back: list[Computation] = [] if graph.readers[slab] else [error]
         if inner:
             gradient = Rule("input gradient", term.input_gradient, ("connection", "neuron"))
             back.append(_connections(inner, gradient))
-        change = _connections(fan_in, Rule("weight change", term.update))
+        change: list[Computation] = [_connections(fan_in, Rule("weight change", term.update))]
+        step = Rule("optimiser", graph.optimiser.work(kind.parameters_per_input))
+        steps: list[Computation] = [_connections(fan_in, step)]
+        if kind.bias:
+            change.append(Rule("bias change", own.update))
+            steps.append(step)
         forward[slab] = Par(name, "neuron", size, [_connections(fan_in, net_input), activation])
         backward[slab] = Par(name, "neuron", size, back)
-        update[slab] = Par(name, "neuron", size, [change])
+        update[slab] = Par(name, "neuron", size, change)
+        optimise[slab] = Par(name, "neuron", size, steps)
 
     def by_level(steps: dict[int, Par]) -> list[Computation]:
         levels = ([steps[slab] for slab in level if steps[slab].steps] for level in graph.levels)
         return [Par("level", "slab", len(s), s) if s[1:] else s[0] for s in levels if s]
 
+    if recalls:
+        return _recall(k, [Seq("forward", by_level(forward))])
     passes: list[Computation] = [
         Seq("forward", by_level(forward)),
         Seq("backward", by_level(backward)[::-1]),
         Par("weights", "slab", len(update), list(update.values())),
     ]
-    return Seq("update", _batch(k, passes, graph.parameters))
+    whole = _batch(k, passes, graph.parameters)
+    if graph.optimiser.operations:
+        whole.append(Par("optimiser", "slab", len(optimise), list(optimise.values())))
+    return Seq("update", whole)
 
 
-def unsupervised(model: LearningRule, k: int) -> Seq:
-    steps = [Seq(phase.label, list(_phase(model, phase))) for phase in model.phases()]
+def unsupervised(model: LearningRule, k: int, recalls: bool = False) -> Seq:
+    """A recall that runs until it is stable has its first sweep here, which the others repeat."""
+    phases = model.performed("recall" if recalls else "update")
+    steps = [Seq(phase.label, list(_phase(model, phase))) for phase in phases]
+    if recalls:
+        return _recall(k, steps)
     return Seq("update", _batch(k, steps, model.inputs * model.neurons))
 
 
@@ -108,6 +128,8 @@ def _phase(model: LearningRule, phase: Phase) -> Iterator[Computation]:
     yield Par(_NEURONS, "neuron", model.neurons, steps)
     if phase.result == "winner":
         yield Par(_NEURONS, "neuron", model.neurons, [Rule("least", Work(compare=1))])
+    if phase.tested:
+        yield Par(_NEURONS, "neuron", model.neurons, [Rule("test", Work(compare=1), ("neuron",))])
 
 
 def levenberg_marquardt(problem: Problem) -> Seq:
@@ -131,6 +153,10 @@ def levenberg_marquardt(problem: Problem) -> Seq:
 
 def _connections(count: float, rule: Rule) -> Par:
     return Par("connections", "connection", count, [rule])
+
+
+def _recall(k: int, steps: Sequence[Computation]) -> Seq:
+    return Seq("recall", [Par("batch", "pattern", k, steps)])
 
 
 def _batch(k: int, steps: Sequence[Computation], words: int) -> list[Computation]:

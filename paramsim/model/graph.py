@@ -4,7 +4,7 @@ Neurons are numbered through the whole network, slab after slab. The inputs coun
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from paramsim.core.work import Count, Floats, Ints, Work
 from paramsim.model.network import FeedForward, Network
-from paramsim.model.neurons import Neuron, Steps
+from paramsim.model.neurons import Neuron, Softmax, Steps
 
 
 class Projection(NamedTuple):
@@ -48,15 +48,18 @@ class Bundle(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph(FeedForward):
-    """Each slab comes after those that it reads. The slabs that nothing reads are the outputs."""
+    """Each slab comes after those that it reads. The slabs that nothing reads are the outputs.
+
+    A softmax must be the only one of those.
+    """
 
     slabs: tuple[Slab, ...]
 
     @classmethod
     def of(cls, network: Network) -> "Graph":
         layers = (
-            Slab(f"layer{source + 1}", width, network.neuron, (Projection(source),))
-            for source, width in enumerate(network.widths[1:])
+            Slab(f"layer{layer.depth + 1}", layer.neurons, layer.neuron, (Projection(layer.depth),))
+            for layer in network.layers
         )
         slabs = Slab("inputs", network.widths[0]), *layers
         return cls(slabs, loss=network.loss, optimiser=network.optimiser)
@@ -65,6 +68,12 @@ class Graph(FeedForward):
     def kinds(self) -> dict[int, Neuron]:
         """The slabs that compute, with their kind of neuron."""
         return {index: slab.neuron for index, slab in enumerate(self.slabs) if slab.neuron}
+
+    @cached_property
+    def softmax(self) -> Softmax | None:
+        """The last slab's kind, if it is one. It is divided, since that slab's bundles may be."""
+        kind = self.slabs[-1].neuron
+        return replace(kind, divided=True) if isinstance(kind, Softmax) else None
 
     @cached_property
     def readers(self) -> list[list[int]]:
@@ -122,8 +131,10 @@ class Graph(FeedForward):
 
     @property
     def parameters(self) -> int:
-        kinds = self.kinds.items()
-        return sum(kind.parameters_per_input * self.connections_into(i) for i, kind in kinds)
+        return sum(
+            int(kind.parameters(self.connections_into(i), self.slabs[i].size))
+            for i, kind in self.kinds.items()
+        )
 
     def wires(self, slab: int, projection: Projection) -> tuple[Ints, Ints]:
         """The two ends of each connection of a sparse projection, counted within their slabs."""
@@ -153,21 +164,31 @@ class Graph(FeedForward):
         ]
         gradient = kind.work(sum(inner), neurons).input_gradient if inner else Work()
         if not self.readers[slab]:
-            gradient += self.loss.work(neurons)
+            gradient += self.error_work(neurons)
         return kind.work(sum(connections), neurons)._replace(input_gradient=gradient)
 
+    def error_work(self, neurons: Count) -> Work:
+        """From some of the outputs to the gradient that their neurons learn from."""
+        work = self.loss.work(neurons)
+        return work + self.softmax.common_work(neurons) if self.softmax else work
+
     def slab_words(
-        self, slab: int, neurons: Count, connections: list[Count], patterns: Count
+        self,
+        slab: int,
+        neurons: Count,
+        connections: list[Count],
+        patterns: Count,
+        recalls: bool = False,
     ) -> Count:
         """The memory of some of a slab's neurons. A sparse connection also keeps its source."""
         kind = self.kinds[slab]
-        each = (
-            self.optimiser.words * kind.parameters_per_input + patterns * kind.jacobians_per_input
-        )
-        words = 2 * patterns * neurons
+        # To learn, each value also has a gradient.
+        copies, values = (1, patterns) if recalls else (self.optimiser.words, 2 * patterns)
+        jacobians = 0 if recalls else patterns * kind.jacobians_per_input
+        words = copies * kind.parameters(sum(connections), neurons) + values * neurons
         for projection, count in zip(self.slabs[slab].projections, connections, strict=True):
             inputs = np.minimum(count, self.slabs[projection.source].size)
-            words = words + (each + (not projection.is_full)) * count + 2 * patterns * inputs
+            words = words + (jacobians + (not projection.is_full)) * count + values * inputs
         return words
 
     def _whole(self, slab: int) -> tuple[int, Count, list[Count]]:
@@ -211,6 +232,8 @@ class Graph(FeedForward):
 
     def _bundles(self, slab: int) -> Iterator[Bundle]:
         neurons, kind = self.neurons(slab), self.kinds[slab]
+        if self.softmax and not self.readers[slab]:
+            kind = self.softmax
         projections = self.slabs[slab].projections
         shared = [self.neurons(p.source) for p in projections if p.is_full]
         if self._is_full(slab):
@@ -234,10 +257,16 @@ class Graph(FeedForward):
         y[:, self.input_neurons] = x
         for bundle, parameters in zip(self.bundles, weights, strict=True):
             y[:, bundle.neurons] = bundle.kind.outputs(parameters, y[:, bundle.inputs])
-        return [y, y[:, self.output_neurons]]
+        outputs = y[:, self.output_neurons]
+        if self.softmax:
+            outputs = self.softmax.normalised(outputs, self.softmax.log_total(outputs))
+            y[:, self.output_neurons] = outputs
+        return [y, outputs]
 
     def backward(self, weights: list[Floats], values: list[Floats], dy: Floats) -> list[Floats]:
         y, gradient = values[0], np.zeros_like(values[0])
+        if self.softmax and not self.softmax.matched:
+            dy = dy - self.softmax.common(values[-1], dy)
         gradient[:, self.output_neurons] = dy
         result = []
         for (_, kind, neurons, inputs), parameters in zip(

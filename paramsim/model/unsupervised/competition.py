@@ -48,6 +48,9 @@ class Competition(LearningRule):
             weights = weights + self._change(weights, x, gains)
         return Learned(weights, winner)
 
+    def answers(self, weights: Floats, batch: Batch) -> Floats:
+        return winners(self.scores(weights, batch.inputs))
+
     def quality(self, weights: Floats, patterns: Floats, rng: np.random.Generator) -> float:
         """The mean distance from a pattern to its winner's weights."""
         won = [np.argmin(self.scores(weights, x[None])) for x in patterns]

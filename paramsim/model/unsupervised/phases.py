@@ -16,6 +16,9 @@ from paramsim.core.work import Count, Floats, Ints, Work, total
 # What a phase leaves for the next: nothing, every neuron's state, or the one with the least score.
 Result: TypeAlias = Literal["nothing", "states", "winner"]
 
+# The iteration for each sweep after the first, until stable: a try that no update follows.
+SWEEP = "check"
+
 
 class Batch(NamedTuple):
     update: int
@@ -37,7 +40,8 @@ class Phase(NamedTuple):
     reads: Literal["inputs", "cues", "states", "winner"]  # of the batch, or the last result
     work: Work  # of one neuron, for one pattern
     action: Callable[[Slice, Floats], Floats | None]  # gives (patterns, the slice's neurons)
-    result: Result = "nothing"
+    result: Result = "nothing"  # which only a phase that changes the weights has
+    tested: bool = False  # whether a test follows, of whether any state differs from its cue
 
 
 class Learned(NamedTuple):
@@ -51,7 +55,12 @@ class LearningRule(ABC):
     neurons: int
 
     @abstractmethod
-    def phases(self) -> list[Phase]: ...
+    def phases(self) -> list[Phase]:
+        """Of an update."""
+
+    def performed(self, iteration: str) -> list[Phase]:
+        """The phases of an "update", or of any other iteration, which only recalls."""
+        return [p for p in self.phases() if iteration == "update" or p.result != "nothing"]
 
     @abstractmethod
     def initial(self, rng: np.random.Generator) -> Floats:
@@ -69,13 +78,17 @@ class LearningRule(ABC):
         """Learning on one processor: the reference that every scheme must equal."""
 
     @abstractmethod
+    def answers(self, weights: Floats, batch: Batch) -> Floats:
+        """Recall on one processor."""
+
+    @abstractmethod
     def quality(self, weights: Floats, patterns: Floats, rng: np.random.Generator) -> float:
         """How well the weights have learned the set."""
 
-    def work(self) -> Work:
+    def work(self, iteration: str = "update") -> Work:
         """One pattern, on one processor."""
-        phases = self.phases()
-        searches = Work(compare=sum(phase.result == "winner" for phase in phases))
+        phases = self.performed(iteration)
+        searches = Work(compare=sum(phase.result == "winner" or phase.tested for phase in phases))
         return (total(phase.work for phase in phases) + searches) * self.neurons
 
     def words(self, neurons: Count, patterns: int) -> Count:

@@ -7,7 +7,7 @@ import numpy as np
 
 from paramsim.core.shares import Share
 from paramsim.core.work import Floats
-from paramsim.model.unsupervised.phases import LearningRule, Phase, Slice
+from paramsim.model.unsupervised.phases import SWEEP, LearningRule, Phase, Slice
 from paramsim.program.state import State
 
 
@@ -21,10 +21,20 @@ class Rows:
         if state.start is not None:
             self._slice = Slice(state.start, np.arange(rule.neurons)[neurons.indices])
         self.answers: Floats | None = None  # the last phase's result, where this node has it
+        self.changes: list[float] = []  # what each test of this recall has found, likewise
 
     @classmethod
     def of(cls, state: State, rule: LearningRule, neurons: Share) -> "Rows":
         return state.hold("rows", lambda: cls(state, rule, neurons))
+
+    def given(self) -> dict[str, Any]:
+        """What the phases read of the batch. A later sweep goes on from the last one's states."""
+        if not (batch := self._state.batch):
+            return {}
+        if self._state.run.phase == SWEEP:
+            return {"cues": self.answers}
+        self.changes = []
+        return dict(batch._asdict())
 
     def carry_out(self, phase: Phase, values: Any) -> Floats | None:
         """Gives (patterns, these neurons), if the phase has a result."""
@@ -38,3 +48,5 @@ class Rows:
         yield self._slice.weights, expected[0][self._indices]
         if self.answers is not None:
             yield self.answers, expected[1]
+        if self.changes:
+            yield np.array(self.changes), expected[2]

@@ -13,7 +13,7 @@ from paramsim.errors import OutOfMemory
 from paramsim.hardware.simd.array import Array, Variable
 from paramsim.model.unsupervised.competition import Competition, KohonenMap
 from paramsim.model.unsupervised.hopfield import HopfieldNetwork, spins
-from paramsim.model.unsupervised.phases import Batch
+from paramsim.model.unsupervised.phases import SWEEP, Batch
 from paramsim.schemes.scheme import Scheme
 from paramsim.schemes.simd.mapping import ArrayOptions
 from paramsim.specs.machines.simd import SimdMachine
@@ -22,7 +22,7 @@ from paramsim.training.driver import train
 from paramsim.training.job import Cell, Job
 from paramsim.training.shortage import shortage
 from paramsim.training.trainer import Course, Iteration, Trainer
-from paramsim.training.unsupervised import rule_of
+from paramsim.training.unsupervised import main_phase, rule_of, until_stable
 
 ArrayJob: TypeAlias = Job[SimdMachine, Unsupervised, ArrayOptions]
 
@@ -35,23 +35,32 @@ class WeightMatrix:
         self._from_host = job.options.inputs == "host"
         self.weights = array.variable((self._model.neurons, self._model.inputs), first)
         self.answers: list[Floats | None] = []
-        # The weights, and as much again for a batch's changes or the diagonal's mask.
-        array.reserve(2 * self.weights.passes)
+        self._states: dict[int, Variable] = {}  # of each cue, from one sweep to the next
+        self._changes: list[float] = []  # what each test of this recall has found
+        # The weights, and to learn, as much again for a batch's changes or the diagonal's mask.
+        array.reserve((1 if job.workload.mode == "recall" else 2) * self.weights.passes)
+        if isinstance(self._model, HopfieldNetwork) and self._model.until_stable:
+            array.reserve(self._k * pieces(self._model.neurons, array.p))
         if not self._from_host:
             array.reserve(pieces(job.workload.patterns * self._model.inputs, array.p))
 
-    def learn(self, batch: Batch | None = None, iteration: object = None) -> None:
+    def learn(self, batch: Batch | None, iteration: Iteration) -> None:
         self._array.take()  # priced already
-        self.answers = []
-        if isinstance(self._model, HopfieldNetwork):
+        self.answers, model, learns = [], self._model, iteration.phase == "update"
+        if isinstance(model, Competition):
+            self._compete(model, batch and batch.inputs, batch.update if batch else 0, learns)
+            return
+        assert isinstance(model, HopfieldNetwork)
+        if learns:
             self._store(batch and batch.inputs)
-            self._recall(self._model, batch and batch.cues)
+        if model.until_stable:
+            self._sweep(batch and batch.cues, first=iteration.phase != SWEEP)
         else:
-            assert isinstance(self._model, Competition)
-            self._compete(self._model, batch and batch.inputs, batch.update if batch else 0)
+            self._recall(model, batch and batch.cues)
 
     def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
-        return zip((np.asarray(self.weights.values), np.array(self.answers)), expected, strict=True)
+        own = np.asarray(self.weights.values), np.array(self.answers), np.array(self._changes)
+        return zip(own, expected, strict=False)
 
     def _vector(self, patterns: Floats | None, row: int) -> Variable:
         array, shape = self._array, (self._model.inputs,)
@@ -75,28 +84,50 @@ class WeightMatrix:
         for i in array.loop(self._k):
             states = self._vector(cues, i)
             for _ in array.loop(model.sweeps):
-                sums = array.row_sums(self.weights, array.broadcast_columns(states, model.neurons))
-                states = array.apply(spins, sums, compare=1, merge=1)
+                states = self._relaxed(states)
             self.answers.append(states.values)
 
-    def _compete(self, model: Competition, patterns: Floats | None, update: int) -> None:
+    def _sweep(self, cues: Floats | None, first: bool) -> None:
+        """One for each cue. A maximum over the array tells the control unit if any changed."""
+        array, changed = self._array, False
+        for i in array.loop(self._k):
+            array.step("relax")
+            before = self._vector(cues, i) if first else self._states[i]
+            self._states[i] = after = self._relaxed(before)
+            self.answers.append(after.values)
+            array.step("test")
+            changed |= array.maximum(array.apply(np.not_equal, after, before, compare=1)) > 0
+        self._changes = [*([] if first else self._changes), float(changed)]
+
+    def _relaxed(self, states: Variable) -> Variable:
+        array = self._array
+        sums = array.row_sums(self.weights, array.broadcast_columns(states, self._model.neurons))
+        return array.apply(spins, sums, compare=1, merge=1)
+
+    def _compete(
+        self, model: Competition, patterns: Floats | None, update: int, learns: bool
+    ) -> None:
         array, k = self._array, self._k
         change = array.variable(self.weights.shape)
         for i in array.loop(k):
             array.step("match")
             x = array.broadcast_columns(self._vector(patterns, i), model.neurons)
-            offsets = x - self.weights
+            if learns or isinstance(model, KohonenMap):
+                offsets = x - self.weights
             if isinstance(model, KohonenMap):
                 merits = 0.0 - array.row_sums(offsets, offsets)
             else:
                 merits = array.row_sums(x, self.weights)
             winner = self._first_largest(merits)
             self.answers.append(winner)
+            if not learns:
+                continue
             array.step("adapt")
             gains = array.broadcast_rows(self._gains(model, merits, winner, update), model.inputs)
             # A lone pattern changes the weights in place.
             change = array.multiply_add(change if k > 1 else self.weights, gains, offsets)
-        self.weights = self.weights + change if k > 1 else change
+        if learns:
+            self.weights = self.weights + change if k > 1 else change
 
     def _first_largest(self, merits: Variable) -> Floats:
         """One sweep of the array finds the largest, and a second the first element that has it."""
@@ -117,8 +148,12 @@ class WeightMatrix:
 class OnArray(Trainer):
     def __init__(self, job: ArrayJob) -> None:
         self._job, array = job, Array(job.machine, job.p)
-        WeightMatrix(array, job).learn()
-        self._stream, self._bytes = array.take(), array.memory
+        matrix, self._streams = WeightMatrix(array, job), {}
+        sweeps = [SWEEP] if until_stable(job.workload) else []
+        for phase in (main_phase(job.workload), *sweeps):
+            matrix.learn(None, Iteration(phase))
+            self._streams[phase] = array.take()
+        self._bytes = array.memory
         if array.memory > (room := job.machine.element.memory):
             raise OutOfMemory(
                 f"an element {shortage(array.memory, room)}. Use more elements, fewer neurons, or "
@@ -126,7 +161,7 @@ class OnArray(Trainer):
             )
 
     def time(self, iteration: Iteration) -> Usage:
-        return play(self._stream, self._job.record)
+        return play(self._streams[iteration.phase], self._job.record)
 
     def learner(self, start: Floats) -> WeightMatrix:
         return WeightMatrix(Array(self._job.machine, self._job.p, numerics=True), self._job, start)

@@ -10,13 +10,14 @@ from paramsim.specs.workloads.workload import Workload
 
 
 def computation_tree(workload: Workload) -> computation.Seq:
+    recalls = getattr(workload, "mode", "") == "recall"
     match workload:
         case Backprop():
-            return computation.back_propagation(Graph.of(workload.network), workload.k)
+            return computation.back_propagation(Graph.of(workload.network), workload.k, recalls)
         case GraphBackprop():
-            return computation.back_propagation(workload.network, workload.k)
+            return computation.back_propagation(workload.network, workload.k, recalls)
         case LevenbergMarquardt():
             return computation.levenberg_marquardt(workload.problem(seed=0))
         case Unsupervised():
-            return computation.unsupervised(workload.network, workload.k)
+            return computation.unsupervised(workload.network, workload.k, recalls)
     raise TypeError(f"the family {workload.family} has no computation tree")

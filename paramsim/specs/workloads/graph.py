@@ -8,16 +8,18 @@ from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from paramsim.errors import NotApplicable, quoted, suggest
 from paramsim.model.graph import Graph, Projection, Slab
-from paramsim.model.neurons import NEURONS
-from paramsim.model.reference import Training
+from paramsim.model.loss import CrossEntropy
+from paramsim.model.neurons import OUTPUTS, Neuron, Softmax
+from paramsim.model.reference import Start
 from paramsim.specs import limits
 from paramsim.specs.reading.fields import FieldError, Name, Natural, OneOf, Share, Spec, whole
 from paramsim.specs.workloads.descent import GradientDescent
-from paramsim.specs.workloads.neurons import NeuronOf, neuron_named
+from paramsim.specs.workloads.neurons import NeuronOf
 from paramsim.specs.workloads.workload import Width
 
 _MOST_BUNDLES = 50_000
 _MOST_BUNDLE_UPDATES = 1_000_000
+_WORD = re.compile(r"[\w-]+")
 
 
 def _pair(value: Any) -> tuple[int, int]:
@@ -36,7 +38,7 @@ def _inputs(value: Any) -> Any:
 
 
 Pair = Annotated[tuple[int, int], BeforeValidator(_pair), WithJsonSchema({"type": "array"})]
-Kind = Annotated[str, NeuronOf(*NEURONS)]
+Kind = Annotated[str, NeuronOf(*OUTPUTS)]
 
 
 class Input(Spec):
@@ -66,7 +68,7 @@ class Input(Spec):
 class SlabSpec(Spec):
     name: Name
     size: Width
-    neuron: Kind | None = None  # by default, the workload's
+    neuron: Kind | None = None  # by default the workload's `neuron`, or its `output`
     inputs: Annotated[  # a slab without any holds inputs of the network
         tuple[Input, ...],
         BeforeValidator(_inputs, json_schema_input_type=list[Input | Name] | Input | Name),
@@ -87,7 +89,7 @@ class GraphBackprop(GradientDescent):
             raise FieldError("expected a list. Start each slab with '- name:'.", "slabs")
         return data
 
-    def _check_names(self) -> None:
+    def _check_names(self, read: set[str]) -> None:
         if len(self.slabs) > limits.LAYERS:
             raise FieldError(f"there are more than the limit of {limits.LAYERS} slabs.", "slabs")
         if not any(slab.inputs for slab in self.slabs):
@@ -95,21 +97,23 @@ class GraphBackprop(GradientDescent):
                 "no slab reads another. Add one such as {name: out, size: 10, inputs: [x]}.",
                 "slabs",
             )
-        names = [slab.name for slab in self.slabs]
+        names: dict[str, int] = {}
         for index, slab in enumerate(self.slabs):
-            if not re.fullmatch(r"[\w-]+", slab.name) or slab.name in names[:index]:
-                fault = "is repeated" if slab.name in names[:index] else "is not one word"
+            names.setdefault(slab.name, index)
+        for index, slab in enumerate(self.slabs):
+            if not _WORD.fullmatch(slab.name) or names[slab.name] < index:
+                fault = "is repeated" if names[slab.name] < index else "is not one word"
                 raise FieldError(f"{quoted(slab.name)} {fault}. Rename it.", "slabs", index, "name")
-            sources = [source.slab for source in slab.inputs]
-            for place, source in enumerate(sources):
+            seen = set()
+            for place, source in enumerate(each.slab for each in slab.inputs):
                 key = "slabs", index, "inputs", place
                 if source not in names:
                     raise FieldError(
                         f"no slab is named {quoted(source)}. {suggest(source, names)}", *key
                     )
-                if source in sources[:place]:
+                if source in seen:
                     raise FieldError(f"{quoted(source)} is repeated. Keep one.", *key)
-        read = {source.slab for slab in self.slabs for source in slab.inputs}
+                seen.add(source)
         for index, slab in enumerate(self.slabs):
             if not slab.inputs and (slab.neuron or slab.name not in read):
                 fault = "has a kind of neuron" if slab.neuron else "nothing reads it"
@@ -145,7 +149,9 @@ class GraphBackprop(GradientDescent):
 
     @property
     def network(self) -> Graph:
-        self._check_names()
+        read = {source.slab for slab in self.slabs for source in slab.inputs}
+        self._check_names(read)  # here, because the inherited keys are checked first
+        outputs = [slab.name for slab in self.slabs if slab.name not in read]
         slabs: list[Slab] = []
         places: dict[str, int] = {}
         for index in self._order():
@@ -159,10 +165,55 @@ class GraphBackprop(GradientDescent):
                 sparse = self._fan_in(source, width, key), source.wiring, source.seed, source.pairs
                 projections.append(Projection(places[source.slab], *sparse))
             _check_every_neuron_is_fed(spec, size, index)
-            neuron = neuron_named(spec.neuron or self.neuron) if projections else None
+            neuron = self._kind(index, size, outputs) if projections else None
             places[spec.name] = len(slabs)
             slabs.append(Slab(spec.name, size, neuron, tuple(projections)))
-        return Graph(tuple(slabs))
+        self.require_biases([slab.neuron for slab in slabs if slab.neuron])
+        learning = self.learning()
+        if isinstance(slabs[-1].neuron, Softmax) and isinstance(learning["loss"], CrossEntropy):
+            learning["loss"] = CrossEntropy(binary=False)  # the slab itself may name the softmax
+        return Graph(tuple(slabs), **learning)
+
+    def _kind(self, index: int, size: int, outputs: list[str]) -> Neuron:
+        name, own = self.slabs[index].name, self.slabs[index].neuron
+        is_output = name in outputs
+        common = self.output if is_output else None
+        key = ("slabs", index, "neuron") if own else ("output",)
+        if own and common and own != common:
+            raise FieldError(
+                f"the output slab '{name}' names its own neuron, {own}, and 'output' says "
+                f"{common}. Keep one of them.",
+                *key,
+            )
+        if (own or common) == Softmax.name:
+            if not is_output:
+                raise FieldError(
+                    f"a softmax is for the outputs, and another slab reads '{name}'. Use another "
+                    "kind of neuron here.",
+                    *key,
+                )
+            if outputs[1:]:
+                raise FieldError(
+                    f"a softmax needs a single output slab, and nothing reads '{outputs[0]}' or "
+                    f"'{outputs[1]}'. Join them in one slab, or use sigmoid outputs.",
+                    *key,
+                )
+            if size == 1:
+                raise FieldError(
+                    "a softmax of one neuron always gives 1. Use a neuron for each class, or a "
+                    "sigmoid.",
+                    *key,
+                )
+        try:
+            return self.kind_of(own or common or self.neuron, is_output)
+        except FieldError:
+            if not own:
+                raise
+            raise FieldError(
+                f"cross-entropy needs probabilities, which {own} outputs are not. Make '{name}' "
+                "a softmax, or sigmoid for outputs that each say yes or no.",
+                *key,
+            ) from None
 
     def _fan_in(self, source: Input, width: int, key: tuple[str | int, ...]) -> int | None:
         """None for all of the source."""
@@ -176,16 +227,17 @@ class GraphBackprop(GradientDescent):
             )
         return None if fan_in == width else fan_in
 
-    def training(self, seed: int) -> Training[Graph]:
-        graph = self.network
+    def start(self, seed: int) -> Start[Graph]:
+        start = super().start(seed)
+        graph, updates = start.network, self.update_count(self.k)
         bundles = sum(map(graph.bundle_count, graph.kinds))
-        if bundles > _MOST_BUNDLES or bundles * self.updates > _MOST_BUNDLE_UPDATES:
+        if bundles > _MOST_BUNDLES or bundles * updates > _MOST_BUNDLE_UPDATES:
             raise NotApplicable(
                 f"numerics take sparse neurons one at a time, and {bundles:,} of them for "
-                f"{self.updates:,} updates would take too long. Run without numerics, or use "
+                f"{updates:,} updates would take too long. Run without numerics, or use "
                 "fewer of either."
             )
-        return super().training(seed)
+        return start
 
 
 def _check_pairs(

@@ -1,11 +1,13 @@
 """The files of a Hopfield network, a self-organising map and a competitive layer."""
 
+import re
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import model_validator
 
+from paramsim.errors import quoted
 from paramsim.model.unsupervised.competition import CompetitiveLayer, KohonenMap
 from paramsim.model.unsupervised.hopfield import HopfieldNetwork
 from paramsim.model.unsupervised.phases import LearningRule
@@ -17,14 +19,25 @@ from paramsim.specs.reading.fields import (
     Share,
     Within,
     reads,
+    schema,
     whole,
 )
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.workload import Width
 
 _MOST_SWEEPS = 100
+_UNTIL_STABLE = "until-stable"
 
 Radius = Annotated[float, Within(0.001, limits.WIDTH)]
+
+
+def _sweeps(value: Any) -> int | str:
+    text = re.sub(r"[\s_]+", "-", str(value).strip().lower())
+    if text == _UNTIL_STABLE:
+        return text
+    if text[:1].isalpha():
+        raise ValueError(f"expected a number of sweeps, or {_UNTIL_STABLE}, not {quoted(value)}.")
+    return whole(1, _MOST_SWEEPS)(value)
 
 
 class Unsupervised(MayUseDigits):
@@ -33,6 +46,7 @@ class Unsupervised(MayUseDigits):
     quality: ClassVar[str] = "quantisation_error"  # the result that says how well it learned
 
     data: Annotated[str, OneOf("random", "digits")] = "random"
+    mode: Annotated[str, OneOf("learn", "recall")] = "learn"  # recall times no learning
 
     @property
     @abstractmethod
@@ -60,13 +74,16 @@ class Hopfield(Unsupervised):
     quality = "recall_error"
 
     neurons: Width
-    sweeps: Annotated[int, reads(whole(1, _MOST_SWEEPS)), WHOLE] = 5
+    sweeps: Annotated[int | str, reads(_sweeps), schema("integer", "string")] = 5
+    sweep_limit: Annotated[int, reads(whole(1, 10_000)), WHOLE] = 100  # of a recall until stable
     noise: Share = 0.1  # the chance that a cue has a state flipped
 
     @property
     def network(self) -> HopfieldNetwork:
         neurons = self.width(self.neurons, "neurons")
-        return HopfieldNetwork(neurons, neurons, self.sweeps)
+        if isinstance(self.sweeps, int):
+            return HopfieldNetwork(neurons, neurons, self.sweeps)
+        return HopfieldNetwork(neurons, neurons, self.sweep_limit, until_stable=True)
 
     def learner(self) -> HopfieldNetwork:
         return replace(self.network, noise=self.noise)

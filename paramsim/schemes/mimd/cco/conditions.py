@@ -27,6 +27,9 @@ def conditions(machine: Multicomputer, network: Network) -> dict[str, Cell]:
         if layer.depth:
             holds &= exchange * layer.inputs <= layer.neurons * machine.prices.ticks(one.update)
     # Figure 2: the least n for which (2) holds when all layers are n wide.
-    update = machine.prices.ticks(network.neuron.work(1, 0).update)
-    least = max(math.ceil(exchange / update), 1) if update else None
+    kinds = [layer.neuron for layer in network.layers[1:] or network.layers]
+    updates = [(machine.prices.ticks(kind.work(1, 0).update), kind.bias) for kind in kinds]
+    least = None
+    if all(update for update, _ in updates):
+        least = max(1, *(math.ceil(exchange / update) - bias for update, bias in updates))
     return {"overlap_condition": holds, "least_overlap_width": least}

@@ -39,7 +39,11 @@ class Dataflow:
     def program(self, node: Node) -> Program:
         section, overlap = Section.of(node, self._layout), node.options["overlap"]
         yield from self._forward(node, section, overlap == "full")
+        sharers = self._layout.softmax_nodes
+        group = node.group(sharers) if sharers[1:] and node.rank in sharers else None
+        yield from section.answer(group)
         if not (yield node.goal_met()):
+            yield from section.errors(group)
             yield from self._backward(node, section, overlap != "none")
 
     def _forward(self, node: Node, section: Section, overlap: bool) -> Program:
@@ -50,7 +54,8 @@ class Dataflow:
                 yield from _step(section, 0, ready)
                 readers = [(slab, rank) for slab in ready for rank in duties.readers[slab]]
                 sends = self._send("outputs", readers, node, section)
-                yield from _in_order(sends, _step(section, 1, ready), overlap)
+                jacobians = _step(section, 1, [] if node.recalls else ready)
+                yield from _in_order(sends, jacobians, overlap)
                 arrived = {(slab, me) for slab in ready}
             else:
                 sender, slabs = yield node.receive_any("outputs")

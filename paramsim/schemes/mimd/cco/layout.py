@@ -59,11 +59,14 @@ def require_tractable(graph: Graph, p: int) -> None:
 
 
 class Layout:
-    def __init__(self, graph: Graph, owners: dict[int, Ints], p: int, k: int) -> None:
+    def __init__(
+        self, graph: Graph, owners: dict[int, Ints], p: int, k: int, recalls: bool = False
+    ) -> None:
         """`owners` gives the node of each neuron, for each slab that computes."""
         self.graph, self.owners, self.p, self.k = graph, owners, p, k
         self.shares = {slab: self._tally(owners[slab]) for slab in graph.kinds}
         self.work: dict[int, Steps] = {}  # for k patterns, as vectors over the nodes
+        self.parameters: dict[int, Count] = {}
         self.words: Count = np.zeros(p)
         # By source and target slab: the source neuron and the reading node of each connection.
         self._wires: dict[tuple[int, int], tuple[Ints, Ints]] = {}
@@ -77,7 +80,11 @@ class Layout:
                     self._wires[projection.source, slab] = sources, owners[slab][targets]
                     connections.append(self._tally(owners[slab][targets]))
             self.work[slab] = Steps(*(w * k for w in graph.slab_work(slab, neurons, connections)))
-            self.words = self.words + graph.slab_words(slab, neurons, connections, k)
+            self.parameters[slab] = graph.kinds[slab].parameters(sum(connections), neurons)
+            self.words = self.words + graph.slab_words(slab, neurons, connections, k, recalls)
+        # The nodes that have a softmax's neurons.
+        last = self.shares[len(graph.slabs) - 1]
+        self.softmax_nodes: list[int] = np.flatnonzero(last).tolist() if graph.softmax else []
 
     def _tally(self, nodes: Ints) -> Floats:
         return np.bincount(nodes, minlength=self.p).astype(np.float64)

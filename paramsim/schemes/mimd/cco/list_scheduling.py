@@ -2,8 +2,8 @@
 
 Slabs are cut into tasks of about equal work. In order of the longest path that remains, each task
 goes to the node on which it would end first. The backward pass mirrors the forward one, so a task
-counts all four steps, and a message counts twice. These estimates choose the mapping alone: its
-time still comes from running it.
+counts all four steps, and a message counts twice, unless the run only recalls. These estimates
+choose the mapping alone: its time still comes from running it.
 """
 
 import math
@@ -12,32 +12,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from paramsim.core.shares import slices
-from paramsim.core.work import Floats, Ints, total
+from paramsim.core.work import Floats, Ints
 from paramsim.hardware.mimd.multicomputer import Multicomputer
 from paramsim.model.graph import Graph
-from paramsim.schemes.mimd.cco.mappings import Owners
+from paramsim.schemes.mimd.cco.mappings import Owners, slab_ticks
 
 _MOST_TASKS = 8192  # finer cuts are not tried
 
 
-def list_scheduled(graph: Graph, machine: Multicomputer, k: int) -> Owners:
+def list_scheduled(graph: Graph, machine: Multicomputer, k: int, recalls: bool = False) -> Owners:
     """The best schedule among those that cut the heaviest slab into 1, 2, 4, ... p tasks."""
-    scheduler = _Scheduler(graph, machine, k)
+    scheduler = _Scheduler(graph, machine, k, recalls)
     cuts = sorted({min(1 << power, machine.p) for power in range(machine.p.bit_length() + 1)})
     tasks = [counts for counts in map(scheduler.tasks, cuts) if sum(counts.values()) <= _MOST_TASKS]
     return min(map(scheduler.schedule, tasks), key=lambda found: found[0])[1]
 
 
 class _Scheduler:
-    def __init__(self, graph: Graph, machine: Multicomputer, k: int) -> None:
+    def __init__(self, graph: Graph, machine: Multicomputer, k: int, recalls: bool) -> None:
         self._graph, self._p = graph, machine.p
-        self._calls = 2.0 * machine.call  # on one node, for a message and the one that returns
-        self._latency = 2.0 * (machine.latency + machine.per_hop)
-        self._value = 2.0 * machine.wire.ticks(k * machine.word)
-        self._ticks = {
-            slab: max(float(machine.prices.ticks(total(steps) * k)), 1.0)
-            for slab, steps in zip(graph.kinds, graph.steps(), strict=True)
-        }
+        ways = 1.0 if recalls else 2.0  # a message, and the one that returns
+        self._calls = ways * machine.call  # on one node
+        self._latency = ways * (machine.latency + machine.per_hop)
+        self._value = ways * machine.wire.ticks(k * machine.word)
+        self._ticks = {s: max(t, 1.0) for s, t in slab_ticks(graph, machine, k, recalls).items()}
         self._wires: dict[tuple[int, int], tuple[Ints, Ints]] = {}
         for slab in graph.kinds:
             for projection in graph.slabs[slab].projections:

@@ -30,10 +30,15 @@ def vertical(graph: Graph, p: int) -> Owners:
     return owners
 
 
-def small_whole(graph: Graph, machine: Multicomputer, small: int) -> Owners:
+def slab_ticks(graph: Graph, machine: Multicomputer, k: int, recalls: bool) -> dict[int, float]:
+    """Of each whole slab's steps, for k patterns."""
+    works = (steps.outputs if recalls else total(steps) for steps in graph.steps())
+    return {s: float(machine.prices.ticks(w * k)) for s, w in zip(graph.kinds, works, strict=True)}
+
+
+def small_whole(graph: Graph, machine: Multicomputer, small: int, recalls: bool = False) -> Owners:
     """Vertical, but a slab of fewer than `small` neurons goes to its level's least loaded node."""
-    owners, steps = vertical(graph, machine.p), dict(zip(graph.kinds, graph.steps(), strict=True))
-    ticks = {slab: float(machine.prices.ticks(total(steps[slab]))) for slab in steps}
+    owners, ticks = vertical(graph, machine.p), slab_ticks(graph, machine, 1, recalls)
     for level in graph.levels:
         load = np.zeros(machine.p)
         for slab in sorted(level, key=lambda s: (graph.slabs[s].size < small, -ticks[s])):

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from paramsim.core.shares import Share
 from paramsim.core.work import Work
 from paramsim.model.unsupervised.phases import LearningRule, best_of, winners_among
@@ -22,14 +24,21 @@ def program(node: Node, rule: LearningRule) -> Program:
     world, k = node.world.using(node.options.get("collective", "auto")), node.k
     own, rivals = world.share(rule.neurons), world.share(min(node.p, rule.neurons))
     rows = Rows.of(node.internals, rule, own)
-    values = node.internals.batch._asdict() if node.internals.batch else {}
-    for phase in rule.phases():
-        work = phase.work + Work(compare=phase.result == "winner")
+    values = rows.given()
+    for phase in rule.performed(node.internals.run.phase):
+        work = phase.work + Work(compare=phase.result == "winner" or phase.tested)
         yield node.compute(phase.label, work * (k * own.size))
         result = rows.carry_out(phase, values.get(phase.reads))
         if phase.result == "states":
             states = yield world.all_gather(Tensor(Share.of(k), own.size, result, own))
             values["states"] = rows.answers = states.values
+            if phase.tested:  # each node has compared its own states, and all need the verdict
+                own_changes = None
+                if result is not None:
+                    own_changes = np.array([np.sum(result != values["cues"][:, own.indices])])
+                changes = yield world.reduce(1, own_changes)
+                if (changes := (yield world.broadcast(1, changes))) is not None:
+                    rows.changes.append(float(changes[0] > 0))
         elif phase.result == "winner":
             # Each node that has neurons offers its best: a score and a number.
             best = None if result is None else best_of(result, own.indices)

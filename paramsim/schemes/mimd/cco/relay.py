@@ -99,6 +99,10 @@ class Relayed:
 
     def program(self, node: Node) -> Program:
         section, levels = Section.of(node, self._layout), self._layout.graph.levels
+        # All the nodes take part in a divided softmax's totals, as they do in every relay.
+        group = None
+        if self._layout.softmax_nodes[1:]:
+            group = node.world.using(node.options["collective"])
 
         def behind(step: int, level: list[int], route: Relay | None, overlap: bool) -> Program:
             label, held = (
@@ -107,15 +111,19 @@ class Relayed:
             if route:
                 messages = node.follow(label, route, {} if held is None else {0: held})
                 handle = yield node.start(messages, overlap)
-            yield section.step(step, level)
+            if not node.recalls:
+                yield section.step(step, level)
             if route:
                 yield node.wait(handle)
 
         for level, gather in zip(levels, self._gathers, strict=True):
             yield section.step(0, level)
+            if level is levels[-1]:
+                yield from section.answer(group)
             yield from behind(1, level, gather, node.options["overlap"] == "full")
         if (yield node.goal_met()):
             return
+        yield from section.errors(group)
         for level, scatter in zip(reversed(levels), reversed(self._scatters), strict=True):
             yield section.step(2, level)
             yield from behind(3, level, scatter, node.options["overlap"] != "none")

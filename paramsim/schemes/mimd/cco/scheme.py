@@ -29,7 +29,8 @@ def run_layers(job: Job[Any, Any, Options]) -> Outcome:
     if options.mapping != "vertical" or options.delivery == "direct":
         return _run_mapped(job, Graph.of(network), direct=options.delivery == "direct")
     trainer = NodeTrainer(job, layers.program, regular=True)
-    trainer.columns = conditions(trainer.machine, network)
+    if job.workload.mode != "recall":  # which has no steps to hide messages behind
+        trainer.columns = conditions(trainer.machine, network)
     return train(job, trainer)
 
 
@@ -39,11 +40,12 @@ def run_slabs(job: Job[Any, Any, Options]) -> Outcome:
 
 def _run_mapped(job: Job[Any, Any, Options], graph: Graph, direct: bool) -> Outcome:
     options, k, machine = job.options, job.workload.k, Multicomputer(job.machine, job.p)
+    recalls = job.workload.mode == "recall"
     _check(options, direct)
     require_tractable(graph, job.p)
     if job.numerics:
         require_memory(2.0 * job.p * k * graph.starts[-1])
-    layout = Layout(graph, _owners(graph, machine, options, k), job.p, k)
+    layout = Layout(graph, _owners(graph, machine, options, k, recalls), job.p, k, recalls)
     if direct:
         trainer = NodeTrainer(job, Dataflow(layout).program)
     else:
@@ -71,12 +73,14 @@ def _check(options: Options, direct: bool) -> None:
         )
 
 
-def _owners(graph: Graph, machine: Multicomputer, options: Options, k: int) -> mappings.Owners:
+def _owners(
+    graph: Graph, machine: Multicomputer, options: Options, k: int, recalls: bool
+) -> mappings.Owners:
     match options.mapping:
         case "small-whole":
-            return mappings.small_whole(graph, machine, options.small or machine.p)
+            return mappings.small_whole(graph, machine, options.small or machine.p, recalls)
         case "list":
-            return list_scheduled(graph, machine, k)
+            return list_scheduled(graph, machine, k, recalls)
         case "given":
             return mappings.given(graph, machine.p, options.placement or {})
     return mappings.vertical(graph, machine.p)

@@ -1,26 +1,30 @@
 """The unsupervised models under the Pygmalion mapping: each phase is one rule."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from paramsim.core.shares import Share
 from paramsim.core.work import Floats, Work
 from paramsim.model.unsupervised.phases import LearningRule, Phase, winners
 from paramsim.program.node import Node
+from paramsim.program.operations import Program
 from paramsim.program.parts.rows import Rows
 from paramsim.schemes.mimd.pygmalion.placement import Options, candidates
-from paramsim.schemes.mimd.pygmalion.rules import Data, Rule, Serial, Slab, Stage
+from paramsim.schemes.mimd.pygmalion.rules import Data, Rule, Serial, Slab, Stage, rules_of
 from paramsim.schemes.mimd.pygmalion.tasks import Tasks
 from paramsim.schemes.scheme import Scheme
 from paramsim.training.driver import train
-from paramsim.training.job import Job, Outcome
-from paramsim.training.unsupervised import rule_of
+from paramsim.training.job import Job
+from paramsim.training.unsupervised import main_phase, rule_of
 
 
 def _stages(rule: LearningRule, phase: Phase, k: int) -> Iterator[Stage]:
     def collect(kept: dict[Any, Any], replies: list[Floats]) -> None:
         result = winners(replies[0]) if phase.result == "winner" else replies[0]
         kept[phase.result] = kept["rows"].answers = result
+        if phase.tested:
+            kept["rows"].changes.append(float((result != kept["cues"]).any()))
 
     yield Rule(
         phase.label,
@@ -32,22 +36,34 @@ def _stages(rule: LearningRule, phase: Phase, k: int) -> Iterator[Stage]:
         shared_words=k * (1 if phase.reads == "winner" else rule.inputs),
         reply_words=0 if phase.result == "nothing" else k,
     )
-    if phase.result == "winner":
-        yield Serial("choose", Work(compare=k * rule.neurons))
+    if phase.result == "winner" or phase.tested:  # the replies have brought all that this needs
+        yield Serial("test" if phase.tested else "choose", Work(compare=k * rule.neurons))
 
 
-def run(job: Job[Any, Any, Options]) -> Outcome:
-    rule = rule_of(job)
+class PhaseTasks(Tasks):
+    """An iteration that is no update leaves out the rules that learn, wherever they stand."""
 
-    def hold(node: Node, neurons: slice) -> Rows:
-        return Rows.of(node.internals, rule, Share.of(rule.neurons, neurons))
+    def __init__(self, job: Job[Any, Any, Options]) -> None:
+        rule = rule_of(job)
 
-    def load(node: Node) -> dict[Any, Any]:
-        batch = node.internals.batch
-        return batch._asdict() | {"rows": hold(node, slice(0))} if batch else {}
+        def hold(node: Node, neurons: slice) -> Rows:
+            return Rows.of(node.internals, rule, Share.of(rule.neurons, neurons))
 
-    stages = [stage for phase in rule.phases() for stage in _stages(rule, phase, job.workload.k)]
-    return train(job, Tasks(job, [Slab("the slab", rule.neurons, hold)], stages, load))
+        def load(node: Node) -> dict[Any, Any]:
+            if not node.internals.batch:
+                return {}
+            rows = hold(node, slice(0))
+            return rows.given() | {"rows": rows}
+
+        phases = rule.performed(main_phase(job.workload))
+        stages = [stage for phase in phases for stage in _stages(rule, phase, job.workload.k)]
+        super().__init__(job, [Slab("the slab", rule.neurons, hold)], stages, load)
+        self._recall = [s for s in stages if not isinstance(s, Rule) or s.reply_words]
+        self._orders[True] = Counter(r.slab for stage in self._recall for r in rules_of(stage))
+
+    def _control(self, node: Node, stages: Sequence[Stage]) -> Program:
+        learns = node.internals.run.phase == "update"
+        return super()._control(node, stages if learns else self._recall)
 
 
-SCHEME = Scheme(run, Options, ("neuron",), candidates)
+SCHEME = Scheme(lambda job: train(job, PhaseTasks(job)), Options, ("neuron",), candidates)
