@@ -107,7 +107,7 @@ class Block(NamedTuple):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         shape = (self.inputs, self.neurons) if self.wires is None else (len(self.wires),)
         bias = {f"bias_{self.label}": (self.neurons,)} if self.kind.bias else {}
-        return dict.fromkeys(self.names, shape) | bias
+        return {**dict.fromkeys(self.names, shape), **bias}
 
     def named(self, weights: Iterator[Floats]) -> dict[str, Floats | Ints]:
         """Takes its own arrays from those of the network."""

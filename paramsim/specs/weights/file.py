@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 import yaml
@@ -14,8 +13,6 @@ from paramsim.model.network import FeedForward
 from paramsim.model.weights import SCALING, Block, StoredWeights, blocks
 from paramsim.specs.weights.contents import MOST_VALUES, Contents, Unreadable
 from paramsim.specs.weights.onnx_format import require_onnx
-
-_READ: WeakValueDictionary[str, Contents] = WeakValueDictionary()  # one copy for a whole sweep
 
 
 class WeightsFile(str):
@@ -59,7 +56,7 @@ def read(path: Path) -> Contents:
                 f"has {array[at]} at {list(at)} of {quoted(name)}. Save finite numbers, from "
                 "before the training diverged."
             )
-    return _READ.setdefault(contents.digest, contents)
+    return contents
 
 
 def network_keys(contents: Contents) -> dict[str, Any]:

@@ -149,7 +149,7 @@ class _Chain:
         beside = next((each.value for each in tensor.external_data if each.key == "location"), "")
         try:
             return numpy_helper.to_array(tensor, str(self._folder))
-        except Exception:  # onnx refuses a file outside the folder, and a link
+        except Exception:  # onnx's own, as for a file outside the folder
             if beside:
                 raise Unreadable(
                     f"keeps its weights in {quoted(beside)}, which is missing or cut short. "

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import PlainValidator, model_validator
+from pydantic import PlainValidator, field_serializer, model_validator
 
 from paramsim.model.weights import StoredWeights
 from paramsim.specs.reading.catalogue import existing_file
@@ -34,7 +34,7 @@ class WeightKeys(FeedForwardKeys):
         if not (path := existing_file(file, place.folder)):
             raise place.error(_KEY, f"there is no file '{place.folder / file}'. Check the path.")
         try:
-            file.contents = read(path)
+            file.contents = document.once((_KEY, path.resolve()), lambda: read(path))
             if file.contents.neurons and cls.shape_key != "layers":
                 raise Unreadable("is ONNX, which is read for 'layers' alone. Give slabs a .npz.")
             keys = network_keys(file.contents) if file.contents.neurons else {}
@@ -54,6 +54,10 @@ class WeightKeys(FeedForwardKeys):
             except Unreadable as fault:
                 raise FieldError(f"'{file}' {fault}", _KEY) from None
         return self
+
+    @field_serializer(_KEY)
+    def _name_and_digest(self, file: WeightsFile | None) -> dict[str, str] | None:
+        return {"file": str(file), "digest": file.contents.digest} if file else None
 
     def learning(self) -> dict[str, Any]:
         # A file that shaped the network has an effect without numerics, so a Watch sees it read.

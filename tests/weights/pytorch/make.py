@@ -5,7 +5,7 @@ python tests/weights/pytorch/make.py
 """
 
 import json
-from itertools import pairwise, product
+from itertools import cycle, pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,8 @@ from torch import nn
 from torch.nn import functional
 
 HERE = Path(__file__).parent
-LAYERS, PATTERNS, UPDATES, RATE, BATCHES = (5, 7, 6, 3), 12, 8, 0.05, (1, 4)
+LAYERS, PATTERNS, UPDATES, RATE = (5, 7, 6, 3), 12, 8, 0.05
+BATCHES = 4, 1, 1, 4  # in turn, so that each network and each optimiser has both
 NEURONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 NETWORKS = [  # neuron, output, loss
     ("relu", "softmax", "cross-entropy"),
@@ -67,7 +68,7 @@ def trainings():
     np.savez(HERE / "data.npz", inputs=inputs.numpy(), targets=targets.numpy())
     np.savez(HERE / "start.npz", **arrays(start))
     trained = {}
-    for (neuron, output, loss), name, k in product(NETWORKS, OPTIMISERS, BATCHES):
+    for ((neuron, output, loss), name), k in zip(product(NETWORKS, OPTIMISERS), cycle(BATCHES)):
         model = dense(NEURONS[neuron]).double()
         model.load_state_dict(start.state_dict())
         optimiser = OPTIMISERS[name](model.parameters())
