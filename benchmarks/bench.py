@@ -1,4 +1,4 @@
-"""`make bench`: the yardstick on both engines beside SimGrid and bare SimPy, start-up, and sweeps.
+"""`make bench`: both engines beside SimGrid and bare SimPy, start-up, sweeps, and real training.
 
 Every run is a new process. Rivals take turns, and each figure is the best of its repeats.
 """
@@ -106,6 +106,22 @@ def sweep(folder: Path, name: str, body: str, *options: str) -> list[str]:
     return [*PARAMSIM, "run", str(path), "--out", str(folder / name), *options]
 
 
+def epoch(folder: Path) -> list[bool]:
+    """Real training, beside a loop in plain NumPy that must end with the same weights."""
+    script = [sys.executable, str(HERE / "epoch.py")]
+    size = json.loads(timed([*script, "data", str(folder)]).output)["megabytes"]
+    runs = by_turns(3, **{name: [*script, name, str(folder)] for name in ("numpy", "paramsim")})
+    norms = [json.loads(timings[0].output)["norm"] for timings in runs.values()]
+    if not math.isclose(*norms, rel_tol=1e-8):
+        raise SystemExit(f"the trained weights differ: their norms are {norms}")
+    plain, ours = (min(run.seconds for run in timings) for timings in runs.values())
+    beyond = max(run.megabytes for run in runs["paramsim"]) - size
+    return [
+        verdict("an epoch of 784-128-10 over plain NumPy", ours / plain, most=2),
+        verdict(f"its MB, beyond the data's {size:.0f}", beyond, most=300),
+    ]
+
+
 def main(folder: Path) -> bool:
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
     best = yardstick()
@@ -167,7 +183,7 @@ def main(folder: Path) -> bool:
         verdict("girau_tables with its plots, seconds", whole["tables"], most=15),
         verdict("girau_tables, MB in its largest process", runs["tables"][0].megabytes, most=500),
     ]
-    return all(met)
+    return all(met + epoch(folder))
 
 
 if __name__ == "__main__":

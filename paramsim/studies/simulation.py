@@ -96,8 +96,19 @@ def recorded(point: Point, row: Row) -> Usage | None:
         point.machine.kind == "mimd" and point.p > _MOST_RECORDED
     ):
         return None
-    seed = row["seed"] if isinstance(row["seed"], int) else 0
-    return simulate(replace(point, seed=seed, numerics=False, engine="auto"), record=True).usage
+    return simulate(retimed(point, row), record=True).usage
+
+
+def retimed(point: Point, row: Row) -> Point:
+    """The run behind a row, for its time alone. The row says how long it trained."""
+    workload: Any = point.workload
+    if has_curve(point):
+        length = {"goal": None, "epochs": None, "updates": row["updates"]}
+        workload = workload.model_copy(
+            update={"curve": False} | (length if workload.target() else {})
+        )
+    seed = int(row["seed"] or 0)
+    return replace(point, workload=workload, seed=seed, numerics=False, engine="auto")
 
 
 def has_curve(point: Point) -> bool:

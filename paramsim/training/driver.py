@@ -94,8 +94,9 @@ def _timed(trainer: Trainer, stragglers: Stragglers, phase: str, count: int, p: 
                 f"this scheme reads node.update, so each update is simulated, and {count:,} on "
                 f"{p:,} nodes would take too long. Use at most {max(_MOST_VARYING // p, 1):,}."
             )
-        sums = accumulate(map(trainer.time, _each(stragglers, phase, count)), Usage.then)
-        elapsed = [0, *((usage := so_far).ticks for so_far in sums)]
+        elapsed = [0]
+        for usage in accumulate(map(trainer.time, _each(stragglers, phase, count)), Usage.then):
+            elapsed.append(usage.ticks)
         return _Timed(usage, elapsed.__getitem__)
     cases = Counter(rows := list(map(bytes, stragglers.slow(phase))))
     stragglers.require_few(len(cases))

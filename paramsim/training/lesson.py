@@ -9,7 +9,7 @@ import numpy as np
 from paramsim.core.work import Floats
 from paramsim.errors import NotApplicable
 from paramsim.model.curve import Curve, epoch_ends, fine_marks, traced
-from paramsim.model.data.patterns import DATA_SETS, Patterns
+from paramsim.model.data.patterns import Patterns
 from paramsim.model.goal import Goal
 from paramsim.model.reference import Sequential, Training
 from paramsim.specs import limits
@@ -83,9 +83,8 @@ class Lesson:
         epochs = whole if whole and part < self._k else whole + part / self._start.patterns
         last = {name: float(self._curve.of(name)[-1]) for name in self._curve.names}
         figures = {name: value if np.isfinite(value) else None for name, value in last.items()}
-        return {"epochs": epochs, **figures} | (
-            {"converged": self._is_reached} if self._target else {}
-        )
+        fields: dict[str, Cell] = {"epochs": epochs, **figures}
+        return fields | {"converged": self._is_reached} if self._target else fields
 
     def learned(self) -> Learned:
         curve = self._curve
@@ -140,7 +139,7 @@ class Lesson:
                 f"a curve has a point for each epoch, and {points:,} pass the limit of "
                 f"{_MOST_POINTS:,}. Train for less. {_TIME_ALONE}"
             )
-        drawn = start.patterns * sum(network.ends) if start.data in DATA_SETS else 0
+        drawn = start.patterns * sum(network.ends) if isinstance(start.data.data, str) else 0
         batch = k * (4 * network.activation_words() + 8 * network.jacobian_words())
         weights = (3 + network.optimiser.words) * network.parameters
         require_memory(drawn + batch + weights, f"Use a smaller network or batch. {_TIME_ALONE}")

@@ -70,8 +70,21 @@ def among_processes() -> Iterator[None]:
         with suppress(OSError):  # then each trains for itself
             folder = tempfile.TemporaryDirectory(prefix="paramsim-", ignore_cleanup_errors=True)
             _folders.append(Path(stack.enter_context(folder)))
-            stack.callback(_folders.pop)
+            stack.callback(_take_over)
         yield
+
+
+def _take_over() -> None:
+    """The folder's curves, for the next sweep of this process."""
+    for path in sorted(_folders.pop().glob("*")):
+        with suppress(OSError):
+            if not path.suffix:
+                _curves.put(path.name, _stored(path))
+
+
+def _stored(path: Path) -> Curve:
+    with np.load(path) as stored:
+        return Curve(*(stored[name] for name in Curve._fields))
 
 
 def _trained(key: str, train: Train) -> tuple[Curve, list[Floats]]:
@@ -87,8 +100,7 @@ def _from_folder(path: Path, train: Train) -> Curve:
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
             stack.enter_context(filelock.FileLock(path.with_suffix(".lock")))
-            with np.load(path) as stored:
-                return Curve(*(stored[name] for name in Curve._fields))
+            return _stored(path)
         found = _trained(path.name, train)[0]
         with suppress(OSError):
             np.savez(partial := path.with_suffix(".npz"), **found._asdict())

@@ -133,7 +133,7 @@ def _draw(axes: Axes, lines: list[_Line], x: Scale, y: Scale, level: float | Non
             for a, b in zip(xs, ys, strict=True)
             if a > 0 or not x.is_log
         ]
-        look = style | {"marker": style.get("marker") or "o", "markevery": [len(places) - 1]}
+        look: dict[str, Any] = style | {"marker": style.get("marker") or "o", "markevery": [-1]}
         if places:
             axes.plot(*np.array(places).T, linewidth=1.5, markersize=5, **look)
     if level is not None:

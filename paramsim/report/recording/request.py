@@ -1,6 +1,6 @@
 """What `simulate` is asked to record. Each fault is refused as early as it can be known."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from paramsim.core.usage import Usage
@@ -10,7 +10,7 @@ from paramsim.report.recording.excerpt import Excerpt, read_choice
 from paramsim.report.writing import write_files, writing
 from paramsim.studies.columns import Row
 from paramsim.studies.point import Point
-from paramsim.studies.simulation import simulate_seeds
+from paramsim.studies.simulation import retimed, simulate
 
 MOST_NODES = 8192
 MOST_MESSAGES = 250_000  # in one update
@@ -52,7 +52,7 @@ class Request:
 
     def record(self, point: Point, row: Row) -> Usage | None:
         """The run behind the row again. None if nothing was asked, or the run has no time."""
-        messages, updates, seed = row["messages"], row["updates"], row["seed"]
+        messages, updates = row["messages"], row["updates"]
         if not (self and isinstance(messages, int) and isinstance(updates, int)):
             return None
         if point.machine.kind == "mimd" and (each := messages // max(updates, 1)) > MOST_MESSAGES:
@@ -60,8 +60,7 @@ class Request:
                 f"an update sends {each:,} messages, which is too many to record: the most is "
                 f"{MOST_MESSAGES:,}. {_SMALLER}"
             )
-        again = replace(point, seed=int(seed or 0), numerics=False, engine="auto")
-        return simulate_seeds(again, record=True).usage
+        return simulate(retimed(point, row), record=True).usage
 
     def write(self, point: Point, usage: Usage, title: str) -> list[Path]:
         """Nothing is written unless all can be."""

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from paramsim.errors import quoted, suggest
-from paramsim.model.data.patterns import DATA_SETS
 from paramsim.model.goal import Goal, Target
 from paramsim.specs.reading.document import none_is_absent
 from paramsim.specs.reading.fields import FieldError, Flag, Positive, Spec, reads, real
@@ -73,11 +72,6 @@ class GoalKeys(DataKeys):
                 "set 'goal: none'.",
                 "updates",
             )
-        if rule and getattr(self, "epochs", None):
-            raise FieldError(
-                "a tolerance has its own limit, goal.passes. Remove this key, or set 'goal: none'.",
-                "epochs",
-            )
         if target and self.curve is False:
             raise FieldError("a goal is reached by training. Remove this, or the goal.", "curve")
         return self
@@ -85,15 +79,13 @@ class GoalKeys(DataKeys):
     @property
     def has_curve(self) -> bool:
         """Whether a run really trains the network, and judges it as it goes."""
-        is_real = (
-            getattr(self, "epochs", None) or self.source()[0] not in DATA_SETS or self.target()
-        )
+        is_real = self.epochs or self.data.table is not None or self.target()
         return bool(is_real if self.curve is None else self.curve) and self.mode == "learn"
 
     def most_updates(self, k: int) -> int:
         """All that are made, unless a target is reached sooner."""
-        if self.target() and not getattr(self, "epochs", None):
-            return -(-MOST_EPOCHS * self.source()[1] // k)
+        if self.target() and not self.epochs:
+            return -(-MOST_EPOCHS * self.training_patterns // k)
         return self.update_count(k)
 
     def stopping_rule(self) -> Goal | None:
