@@ -16,6 +16,7 @@ from paramsim.specs.reading import yaml_reader
 from paramsim.specs.reading.document import Document, Place
 from paramsim.specs.reading.text import as_text, read_bytes
 from paramsim.specs.settings import Loaded
+from paramsim.specs.workloads.neurons import NeuronFile
 from paramsim.specs.workloads.workload import Workload
 
 MODULE = Path(__file__).with_name("neural_system.asn")
@@ -46,6 +47,10 @@ def _types() -> dict[str, Type]:
 
 
 def encode(workload: Loaded[Workload], encoding: str) -> bytes:
+    if isinstance(getattr(workload.spec, "output", ""), NeuronFile):
+        raise workload.document.error(
+            ("output",), "ASN.1 cannot hold a neuron's Python file. Use a bundled neuron."
+        )
     system = neural_system.describe(workload.spec, _with_origins(workload))
     try:
         if encoding == "der":
@@ -63,7 +68,8 @@ def _with_origins(workload: Loaded[Workload]) -> dict[str, Any]:
             return {name: cite(value, f"{key}.{name}") for name, value in data.items()}
         return data
 
-    return dict(cite(workload.document.data, ""))
+    # Without the keys that a later one has overruled, as `epochs` does `updates`.
+    return dict(cite(workload.spec.with_files(workload.document).data, ""))
 
 
 def read_as_yaml(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from graphlib import CycleError, TopologicalSorter
+from operator import itemgetter
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
@@ -243,6 +244,13 @@ class GraphBackprop(GradientDescent):
 def _check_pairs(
     source: Input, width: int, name: str, size: int, key: tuple[str | int, ...]
 ) -> None:
+    # The network is built many times, so only pairs with a fault are walked one by one.
+    if not source.pairs or (
+        max(source.pairs)[0] < width
+        and max(map(itemgetter(1), source.pairs)) < size
+        and len(set(source.pairs)) == len(source.pairs)
+    ):
+        return
     seen = set()
     for index, pair in enumerate(source.pairs):
         for neuron, slab, count in zip(pair, (source.slab, name), (width, size), strict=True):
