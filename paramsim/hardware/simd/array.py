@@ -6,10 +6,10 @@ numerics off a variable has no values, and the same program gives the same strea
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,19 @@ from paramsim.specs.machines.simd import SimdMachine
 _INTEGER_BITS = 4  # of a fixed-point number, with its sign: the range is ±8
 
 Operand: TypeAlias = "Variable | float"
+
+
+class Reduction(NamedTuple):
+    """A way to bring many values down to one."""
+
+    operation: str  # among elements
+    arithmetic: str  # within one
+    function: np.ufunc
+    neutral: float
+
+
+SUM = Reduction("sum", "add", np.add, 0.0)
+MAXIMUM = Reduction("maximum", "compare", np.maximum, -math.inf)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,10 +101,14 @@ class Array:
         if not self.numerics:
             return Variable(self, shape, None, serial)
         values = function(*(x.values if isinstance(x, Variable) else x for x in operands))
+        return Variable(self, shape, self.rounded(values), serial)
+
+    def rounded(self, values: Floats) -> Floats:
+        """As the elements store them."""
         if bits := self.machine.fixed_point_bits:
             scale, top = 2.0 ** (bits - _INTEGER_BITS), 2.0 ** (bits - 1)
             values = np.clip(np.rint(values * scale), -top, top - 1) / scale
-        return Variable(self, shape, values, serial)
+        return values
 
     def reserve(self, words: int) -> None:
         """Keep so many words on each element for the whole run. A variable takes its `passes`."""
@@ -148,12 +165,25 @@ class Array:
     def add_in_place(
         self, store: Variable, change: Variable, on_host: bool = False, words: int = 0
     ) -> Variable:
+        return self.in_place(np.add, store, change, {"add": 1}, on_host, words)
+
+    def in_place(
+        self,
+        function: Callable[..., Any],
+        store: Variable,
+        change: Variable,
+        counts: Mapping[str, int],
+        on_host: bool = False,
+        words: int = 0,
+    ) -> Variable:
         """For values that need no scratch: the host's, or so many `words` on each element."""
-        if on_host:
-            self.sequencer.host_updates(store.size)
-        else:
-            self.sequencer.compute("add", words or store.passes, store.size)
-        return self.view(np.add, store.shape, store.serial, store, change)
+        for operation, count in counts.items():
+            if on_host:
+                self.sequencer.host_updates(count * store.size)
+            else:
+                passes = words or store.passes
+                self.sequencer.compute(operation, count * passes, count * store.size)
+        return self.view(function, store.shape, store.serial, store, change)
 
     def accumulate(self, total: Variable, subscripts: str, a: Variable, b: Variable) -> Variable:
         """`total` plus an einsum over serial axes, which each element does in its own memory."""
@@ -163,6 +193,14 @@ class Array:
         return self.apply(
             lambda total, a, b: total + np.einsum(subscripts, a, b), total, a, b, multiply_add=terms
         )
+
+    def reduce_serial(self, variable: Variable, how: Reduction) -> Variable:
+        """Over the first axis, which is serial, and is left with a length of 1."""
+        length, *rest = variable.shape
+        shape, serial = (1, *rest), variable.serial
+        passes = (length - 1) * self.sequencer.passes(shape, serial)
+        self.sequencer.compute(how.arithmetic, passes, (length - 1) * math.prod(rest))
+        return self.view(lambda v: how.function.reduce(v, keepdims=True), shape, serial, variable)
 
     # Rows and columns. A matrix may be several equal blocks of rows, each with its own vector.
 
@@ -204,11 +242,44 @@ class Array:
 
         return self.view(sums, shape, 0, matrix, 1.0 if times is None else times)
 
+    def reduce_blocks(self, variable: Variable, blocks: int, how: Reduction) -> Variable:
+        """Each value is replaced by the result for its block.
+
+        The blocks are the rows of a matrix, or the equal parts of a vector, which runs down a
+        column. The result for a whole vector goes through the control unit.
+        """
+        length = variable.size // blocks
+        results = self.variable((blocks, 1))
+        if blocks == 1:
+            self._reduce(how, variable)
+            self.announce(results)
+        elif len(variable.shape) == 2:
+            line = self._layout.along_rows(blocks, length)
+            self._sum(line, variable, None, blocks, how)
+            self._broadcast(line, results)
+        else:
+            line = self._layout.along_columns(variable.size, 1, blocks)
+            self._sum(line, self.variable((variable.size, 1)), None, blocks, how)
+            self.broadcast_columns(results, length)
+
+        def reduced(values: Floats) -> Any:
+            each = how.function.reduce(values.reshape(blocks, length), axis=1)
+            return each.repeat(length).reshape(variable.shape)
+
+        return self.view(reduced, variable.shape, 0, variable)
+
     def _broadcast(self, line: Line, source: Variable) -> None:
         ticks = line.strips * self._prices["broadcast"]
         self.sequencer.communicate("broadcast", ticks, source.size)
 
-    def _sum(self, line: Line, matrix: Variable, times: Variable | None, results: int) -> None:
+    def _sum(
+        self,
+        line: Line,
+        matrix: Variable,
+        times: Variable | None,
+        results: int,
+        how: Reduction = SUM,
+    ) -> None:
         """Blocks that share a tile are cut apart. Then a strip's tiles are added into one."""
         tiles = matrix.passes
         if line.passes > tiles:
@@ -218,8 +289,8 @@ class Array:
         if times is not None:
             self.sequencer.compute("multiply_add", tiles, matrix.size)
         if adds := line.passes - (line.strips if times is None else tiles):
-            self.sequencer.compute("add", adds, matrix.size * adds // line.passes)
-        self._halve("sum", line.strips, line.span, results)
+            self.sequencer.compute(how.arithmetic, adds, matrix.size * adds // line.passes)
+        self._halve(how.operation, line.strips, line.span, results)
 
     def _halve(self, operation: str, times: int, span: int, results: int) -> None:
         if span > 1:
@@ -230,15 +301,15 @@ class Array:
 
     def maximum(self, variable: Variable) -> float:
         """The control unit gets it, to branch on. It is 0 without numerics."""
-        self._reduce("maximum", "compare", variable)
+        self._reduce(MAXIMUM, variable)
         return 0.0 if variable.values is None else float(variable.values.max())
 
     def total(self, variable: Variable) -> float:
-        self._reduce("sum", "add", variable)
+        self._reduce(SUM, variable)
         return 0.0 if variable.values is None else float(variable.values.sum())
 
-    def _reduce(self, operation: str, arithmetic: str, variable: Variable) -> None:
-        passes = variable.passes
+    def _reduce(self, how: Reduction, variable: Variable) -> None:
+        passes, operation, arithmetic = variable.passes, how.operation, how.arithmetic
         self.sequencer.compute(arithmetic, passes - 1, variable.size * (passes - 1) // passes)
         self._halve(operation, 1, min(math.prod(variable.shape[variable.serial :]), self.p), 1)
 

@@ -31,6 +31,7 @@ class SideBySide(Matrices):
 
     def learn(self, layer: int, inputs: Variable, deltas: Variable) -> None:
         self._factors[layer] = self.factors(layer, inputs, deltas)
+        self.biases.learn(layer, deltas)
         if shelf := next((shelf for shelf in self.shelves if shelf[0] == layer), None):
             factors = zip(*map(self._factors.pop, shelf), strict=True)
             down, across = map(self.array.pack, factors)
@@ -41,9 +42,10 @@ class SideBySide(Matrices):
     def apply(self) -> None:
         if not self.in_place:
             for shelf in self.shelves:
-                total = self._whole(self.weights, shelf) + self._whole(self.changes, shelf)
-                self._store(self.weights, shelf, total)
+                both = self._whole(self.weights, shelf), self._whole(self.changes, shelf)
+                self._store(self.weights, shelf, self.updates.applied(shelf[0], *both))
             self.changes = self.zeros()
+            self.biases.apply(axis=0)
 
     def fields(self) -> dict[str, int]:
         return super().fields() | {"layers_together": max(map(len, self.shelves))}

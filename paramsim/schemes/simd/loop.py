@@ -1,4 +1,7 @@
-"""The loop that all the schemes share: load, forward, test, backward, apply."""
+"""The loop that all the schemes share: load, forward, test, backward, apply.
+
+Recall is the first two, and then the answers go to where the patterns are kept.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -31,6 +34,7 @@ class Streams(NamedTuple):
     test: list[Instruction]
     backward: list[Instruction]
     apply: list[Instruction]
+    answer: list[Instruction]
 
 
 class Loop:
@@ -38,21 +42,24 @@ class Loop:
 
     def __init__(self, mapping: Mapping, workload: Backprop, from_host: bool) -> None:
         self.mapping, self.array, self._loss = mapping, mapping.array, workload.network.loss
-        self._from_host, self._rate = (
-            from_host,
-            workload.learning_rate if self.array.numerics else 1.0,
-        )
-        widths = mapping.widths
-        if not from_host:
+        self._from_host, widths = from_host, mapping.widths
+        if not from_host:  # in recall, the answers take the targets' place
             self.array.reserve(pieces(workload.patterns * (widths[0] + widths[-1]), self.array.p))
         if not self.array.numerics:
             # The outputs and the errors of each level. A goal is tested before any round learns.
             words = sum(mapping.neurons(level, None).passes for level in range(len(widths)))
-            self.array.reserve(2 * words * (mapping.rounds if workload.goal else 1))
+            if mapping.learns:
+                words *= 2 * (mapping.rounds if workload.stopping_rule() else 1)
+            self.array.reserve(words)
 
     def streams(self) -> Streams:
         """Run one round without numerics."""
         take = self.array.take
+        if not self.mapping.learns:
+            inputs, load = self._inputs(None), take()
+            values, forward = self.mapping.forward(inputs), take()
+            self._answer(values[-1][0])
+            return Streams(load, forward, [], [], [], [], take())
         loaded, load = self._load(None), take()
         values, forward = self.mapping.forward(loaded.inputs), take()
         errors, subtract = self._errors(loaded, values), take()
@@ -60,11 +67,10 @@ class Loop:
         self._backward(values, errors)
         backward = take()
         self._apply()
-        return Streams(load, forward, subtract, test, backward, take())
+        return Streams(load, forward, subtract, test, backward, take(), [])
 
     def load(self, batch: Patterns) -> None:
-        copies, rows = self.mapping.copies, np.arange(len(batch.inputs))
-        self._rounds = [self._load(batch.take(rows[first:][:copies])) for first in rows[::copies]]
+        self._rounds = list(map(self._load, self._parts(batch)))
 
     def check(self) -> float:
         self._checked = []
@@ -80,9 +86,19 @@ class Loop:
         self._apply()
 
     def learn(self, batch: Patterns, iteration: object) -> None:
-        self.load(batch)
-        self.check()
-        self.update()
+        if self.mapping.learns:
+            self.load(batch)
+            self.check()
+            self.update()
+        else:
+            passes = (self.mapping.forward(self._inputs(part)) for part in self._parts(batch))
+            self._answers = [self._answer(values[-1][0]) for values in passes]
+            self.array.take()  # priced already
+
+    def answers(self) -> Floats:
+        """The outputs for the last batch that was recalled."""
+        last = len(self.mapping.layers)
+        return np.vstack([self.mapping.read(last, y) for y in self._answers])[: self.mapping.k]
 
     def networks(self) -> list[list[Floats]]:
         return [[matrix[None] for matrix in network] for network in self.mapping.networks()]
@@ -90,18 +106,32 @@ class Loop:
     def pairs(self, expected: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
         return (pair for copy in self.networks() for pair in zip(copy, expected, strict=True))
 
-    def _load(self, batch: Patterns | None) -> Round:
+    def _parts(self, batch: Patterns) -> Iterator[Patterns]:
+        copies, rows = self.mapping.copies, np.arange(len(batch.inputs))
+        return (batch.take(rows[first:][:copies]) for first in rows[::copies])
+
+    def _laid(self, level: int, values: Floats | None) -> Variable:
+        """A copy without a pattern gets zeros."""
+        if values is not None:
+            values = np.pad(values, ((0, self.mapping.copies - len(values)), (0, 0)))
+        return self.mapping.neurons(level, values)
+
+    def _inputs(self, part: Patterns | None) -> Variable:
         self.array.step("load")
-        mapping, last = self.mapping, len(self.mapping.widths) - 1
-        inputs = targets = ones = None
-        if batch is not None:
-            spare = (0, mapping.copies - len(batch.inputs)), (0, 0)
-            inputs, targets, ones = (
-                np.pad(v, spare) for v in (*batch, np.ones_like(batch.targets))
-            )
-        laid = mapping.neurons(0, inputs), mapping.neurons(last, targets)
-        present = mapping.neurons(last, ones) if mapping.k % mapping.copies else None
-        return Round(self._read(laid[0]), self._read(laid[1]), present)
+        return self._read(self._laid(0, part.inputs if part else None))
+
+    def _load(self, part: Patterns | None) -> Round:
+        mapping, last = self.mapping, len(self.mapping.layers)
+        targets, ones = (part.targets, np.ones_like(part.targets)) if part else (None, None)
+        present = self._laid(last, ones) if mapping.k % mapping.copies else None
+        return Round(self._inputs(part), self._read(self._laid(last, targets)), present)
+
+    def _answer(self, outputs: Variable) -> Variable:
+        self.array.step("answer")
+        if not self._from_host:
+            return self.array.apply(np.asarray, outputs, merge=1)
+        self.array.to_host(outputs)
+        return outputs
 
     def _read(self, variable: Variable) -> Variable:
         if self._from_host:
@@ -119,7 +149,7 @@ class Loop:
 
     def _backward(self, values: list[tuple[Variable, Variable]], errors: Variable) -> None:
         self.array.step("errors")
-        self.mapping.backward(values, errors * -self._rate)
+        self.mapping.backward(values, self.mapping.updates.scaled(errors))
 
     def _apply(self) -> None:
         self.array.step("apply")

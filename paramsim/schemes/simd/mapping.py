@@ -1,13 +1,14 @@
 """A network laid on the array: what each back-propagation scheme provides."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 from paramsim.core.shares import pieces
 from paramsim.core.work import Floats
-from paramsim.hardware.simd.array import Array, Variable
+from paramsim.hardware.simd.array import MAXIMUM, SUM, Array, Reduction, Variable
 from paramsim.model.network import Network
-from paramsim.model.neurons import WeightedSum
+from paramsim.model.neurons import Softmax, WeightedSum
+from paramsim.schemes.simd.updates import Updates
 from paramsim.specs.reading.fields import OneOf, Spec
 
 
@@ -21,8 +22,14 @@ class Site(NamedTuple):
 
     array: Array
     network: Network
-    weights: list[Floats] | None  # None without numerics
+    weights: list[Floats] | None  # None without numerics. Any biases are a last column
     k: int
+    rate: float = 1.0
+    learns: bool = True  # or only recalls
+
+    def matrix(self, layer: int) -> Floats | None:
+        """The (outputs, inputs) weights, without the biases."""
+        return self.weights[layer][:, : self.network.widths[layer]] if self.weights else None
 
 
 class Mapping(ABC):
@@ -31,8 +38,9 @@ class Mapping(ABC):
     weights: list[Variable]
 
     def __init__(self, site: Site, copies: int) -> None:
-        assert isinstance(site.network.neuron, WeightedSum)
-        self.array, self.neuron, self.widths = site.array, site.network.neuron, site.network.widths
+        self.array, self.widths, self.learns = site.array, site.network.widths, site.learns
+        self.kinds = [cast(WeightedSum, layer.neuron) for layer in site.network.layers]
+        self.updates = Updates(site.array, site.network.optimiser, site.rate, site.learns)
         self.layers = range(len(self.widths) - 1)
         self.k, self.copies, self.rounds = site.k, copies, pieces(site.k, copies)
 
@@ -41,7 +49,16 @@ class Mapping(ABC):
         """Lay out (copies, width) values of a level of neurons. Level 0 is the inputs."""
 
     @abstractmethod
-    def weighted_sums(self, layer: int, inputs: Variable) -> Variable: ...
+    def read(self, level: int, neurons: Variable) -> Floats:
+        """The reverse of `neurons`."""
+
+    @abstractmethod
+    def over_outputs(self, values: Variable, how: Reduction) -> Variable:
+        """Give each output neuron the sum, or the maximum, over those of its copy."""
+
+    @abstractmethod
+    def weighted_sums(self, layer: int, inputs: Variable) -> Variable:
+        """With the biases."""
 
     @abstractmethod
     def input_errors(self, layer: int, deltas: Variable) -> Variable:
@@ -57,7 +74,7 @@ class Mapping(ABC):
 
     @abstractmethod
     def networks(self) -> list[list[Floats]]:
-        """The weights of each separate copy, as (outputs, inputs) matrices."""
+        """The weights of each separate copy, as in `Site.weights`."""
 
     def held_values(self) -> int:
         """How many numbers one version of the weights is, with numerics on."""
@@ -76,20 +93,30 @@ class Mapping(ABC):
         return values
 
     def activate(self, layer: int, sums: Variable) -> Variable:
-        return self.array.apply(self.neuron.activate, sums, **self.neuron.array_operations[0])
+        kind = self.kinds[layer]
+        if not isinstance(kind, Softmax):
+            return self.array.apply(kind.activate, sums, **kind.array_operations[0])
+        largest = self.over_outputs(sums, MAXIMUM)  # taken off, so that no power overflows
+        powers = self.array.apply(kind.normalised, sums, largest, add=1, exp=1)
+        return powers / self.over_outputs(powers, SUM)
 
     def backward(self, values: list[tuple[Variable, Variable]], errors: Variable) -> None:
-        """`errors` are the loss's gradient for the outputs, times minus the learning rate."""
-        slope, counts = self.neuron.slope, self.neuron.array_operations[1]
+        """`errors` are the loss's gradient for the outputs, as `Updates.scaled` leaves it."""
         for layer in reversed(self.layers):
             self.array.step(f"backward {layer + 1}")
-            deltas = self.array.apply(
-                lambda e, y, sums: e * slope(y, sums), errors, *values[layer + 1], **counts
-            )
+            deltas = self._deltas(self.kinds[layer], errors, *values[layer + 1])
             if layer:
                 errors = self.input_errors(layer, deltas)
             self.array.step(f"update {layer + 1}")
             self.learn(layer, values[layer][0], deltas)
+
+    def _deltas(self, kind: WeightedSum, errors: Variable, y: Variable, sums: Variable) -> Variable:
+        if kind.matched:
+            return errors
+        counts = kind.array_operations[1]
+        if isinstance(kind, Softmax):
+            errors, counts = errors - self.over_outputs(errors * y, SUM), {"multiply": 1}
+        return self.array.apply(lambda e, y, s: e * kind.slope(y, s), errors, y, sums, **counts)
 
 
 def held(variable: Variable) -> Floats:

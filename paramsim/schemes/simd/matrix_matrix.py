@@ -24,13 +24,14 @@ class Unmerged(Matrices):
     the program jumps past whenever a group of patterns converges."""
 
     def __init__(self, site: Site) -> None:
-        super().__init__(site, site.k)
+        super().__init__(site, site.k, apart=True)
 
     def learn(self, layer: int, inputs: Variable, deltas: Variable) -> None:
         down, across = self.factors(layer, inputs, deltas)
         change = down * across
         self.changes[layer] += change
-        self.weights[layer] += change
+        self.weights[layer] = self.updates.applied(layer, self.weights[layer], change)
+        self.biases.learn(layer, deltas)
 
     def apply(self) -> None:
         pass
@@ -38,7 +39,7 @@ class Unmerged(Matrices):
 
 def run(job: ArrayJob[Options]) -> Outcome:
     copies, k = job.options.copies, job.workload.k
-    if job.options.merge == "every-update":
+    if job.workload.mode == "recall" or job.options.merge == "every-update":
         return execute(job, partial(Matrices, copies=copies), max(k, copies))
     if k > copies:
         raise NotApplicable(

@@ -8,8 +8,9 @@ import numpy as np
 from paramsim.core.shares import pieces
 from paramsim.core.work import Floats, Ints
 from paramsim.errors import NotApplicable, OutOfMemory
-from paramsim.hardware.simd.array import Variable
+from paramsim.hardware.simd.array import Reduction, Variable
 from paramsim.schemes.scheme import Scheme
+from paramsim.schemes.simd.biases import Biases
 from paramsim.schemes.simd.mapping import ArrayOptions, Mapping, Site, held
 from paramsim.schemes.simd.trainer import ArrayJob, execute
 from paramsim.specs.reading.fields import Flag, Positive
@@ -19,7 +20,7 @@ from paramsim.training.job import Cell, Outcome
 class Options(ArrayOptions):
     copies: Positive | None = None  # by default one for each pattern, or as many as fit
     ring: Positive | None = None  # by default as long as the copies and the widest layer allow
-    momentum: Flag = False  # pay for the paper's momentum term. Its coefficient stays 0
+    momentum: Flag = False  # under plain descent, pay for a momentum term whose coefficient is 0
 
 
 class Rings(Mapping):
@@ -36,9 +37,11 @@ class Rings(Mapping):
         self.momentum, self.slots = momentum, [pieces(width, self.ring) for width in self.widths]
         self.block = min(self.array.machine.element.block, copies)
         self.blocks = pieces(copies, self.block)
-        self.weights = [self._skewed(layer, site.weights) for layer in self.layers]
+        self.weights = [self._skewed(layer, site.matrix(layer)) for layer in self.layers]
+        self.biases = Biases(self, site, in_place=False)
         self.changes: dict[int, Variable] = {}
-        self.array.reserve(sum(map(self._words, self.layers)) * (3 if momentum else 2))
+        each = self.updates.words(in_place=False) + momentum
+        self.array.reserve(sum(map(self._words, self.layers)) * each)
 
     def neurons(self, level: int, values: Floats | None) -> Variable:
         slots, laid = self.slots[level], None
@@ -47,21 +50,27 @@ class Rings(Mapping):
             laid = padded.reshape(self.copies, slots, self.ring).swapaxes(0, 1)
         return self.array.variable((slots, self.copies, self.ring), laid, serial=1)
 
+    def read(self, level: int, neurons: Variable) -> Floats:
+        return held(neurons).swapaxes(0, 1).reshape(self.copies, -1)[:, : self.widths[level]]
+
+    def over_outputs(self, values: Variable, how: Reduction) -> Variable:
+        """Each element reduces its slots, and the results go round the ring."""
+        values = self._masked(len(self.layers), values, how.neutral)
+        result = passing = self.array.reduce_serial(values, how)
+        for _ in self.array.loop(self.ring - 1):
+            passing = self._turned(passing)
+            result = self.array.apply(how.function, result, passing, **{how.arithmetic: 1})
+        return result
+
     def weighted_sums(self, layer: int, inputs: Variable) -> Variable:
         sums = self._zero(layer + 1)
         for turn in self.array.loop(self.ring):
             sums = self.array.accumulate(sums, "oie,ice->oce", self._at(layer, turn), inputs)
             inputs = self._turned(inputs)
-        return sums
+        return self.biases.added(layer, sums)
 
     def activate(self, layer: int, sums: Variable) -> Variable:
-        outputs, width = super().activate(layer, sums), self.widths[layer + 1]
-        if width % self.ring == 0:
-            return outputs
-        real = self.neurons(
-            layer + 1, np.ones((self.copies, width)) if self.array.numerics else None
-        )
-        return self.array.merge(outputs, 0.0, real)  # spare slots stay silent
+        return self._masked(layer + 1, super().activate(layer, sums), 0.0)
 
     def input_errors(self, layer: int, deltas: Variable) -> Variable:
         """The sums travel, and are home again after a whole circuit."""
@@ -80,6 +89,7 @@ class Rings(Mapping):
         if layer in self.changes:  # the multiply-adds have paid for adding to the last round's
             change = self.array.view(np.add, change.shape, 3, change, self.changes[layer])
         self.changes[layer] = change
+        self.biases.learn(layer, deltas)
 
     def apply(self) -> None:
         for layer in self.layers:
@@ -87,7 +97,8 @@ class Rings(Mapping):
             change = self.array.combine(self.changes.pop(layer), 3, self.blocks, words)
             if self.momentum:
                 self.array.sequencer.compute("multiply_add", words, weights.size)
-            self.weights[layer] = self.array.add_in_place(weights, change, words=words)
+            self.weights[layer] = self.updates.applied(layer, weights, change, words=words)
+        self.biases.apply(axis=1)
 
     def networks(self) -> list[list[Floats]]:
         networks: list[list[Floats]] = [[] for _ in range(self.blocks)]
@@ -98,10 +109,18 @@ class Rings(Mapping):
                 matrix = np.empty((rows.max() + 1, columns.max() + 1))
                 matrix[rows, columns] = held(skewed)[:, :, :, block]
                 network.append(matrix[:outputs, :inputs])
-        return networks
+        return [self.biases.joined(each, i * self.block) for i, each in enumerate(networks)]
 
     def fields(self) -> dict[str, int]:
         return super().fields() | {"ring": self.ring}
+
+    def _masked(self, level: int, values: Variable, spare: float) -> Variable:
+        """With that value in the slots that hold no neuron."""
+        width = self.widths[level]
+        if width % self.ring == 0:
+            return values
+        real = self.neurons(level, np.ones((self.copies, width)) if self.array.numerics else None)
+        return self.array.merge(values, spare, real)
 
     def _turned(self, values: Variable) -> Variable:
         return self.array.shift(values) if self.ring > 1 else values
@@ -131,12 +150,10 @@ class Rings(Mapping):
         shape = self.ring, self.slots[layer + 1], self.slots[layer], self.blocks, self.ring
         return self.array.variable(shape, values, serial=3)
 
-    def _skewed(self, layer: int, weights: list[Floats] | None) -> Variable:
+    def _skewed(self, layer: int, weights: Floats | None) -> Variable:
         if weights is None:
             return self._stored(layer, None)
-        padded = np.pad(
-            weights[layer], [(0, -length % self.ring) for length in weights[layer].shape]
-        )
+        padded = np.pad(weights, [(0, -length % self.ring) for length in weights.shape])
         return self._stored(layer, padded[self._places(layer)][:, :, :, None])
 
 
@@ -148,11 +165,12 @@ def run(job: ArrayJob[Options]) -> Outcome:
             f"scheme.copies × scheme.ring is {most:,} × {options.ring or 1:,}, which is more than "
             f"the {p:,} elements. Lower one of them, or raise p."
         )
+    plain = job.workload.mode == "learn" and not job.workload.network.optimiser.moments
     # Left to itself, it takes as many copies as fit: each halving doubles the rings.
     halvings = 1 if options.copies or options.ring else most.bit_length()
     for copies in (most >> halving for halving in range(halvings)):
         ring = options.ring or p // copies
-        rings = partial(Rings, copies=copies, ring=ring, momentum=options.momentum)
+        rings = partial(Rings, copies=copies, ring=ring, momentum=plain and options.momentum)
         try:
             return execute(job, rings, max(k, copies))
         except OutOfMemory as error:

@@ -35,17 +35,18 @@ def execute(job: ArrayJob[Any], lay: Lay, k: int, apart: bool = False) -> Outcom
 class ArrayTrainer(Trainer):
     """An iteration's shapes never change, so it is priced once. Copies may learn `apart`."""
 
-    phases = ("update", "check", "visit")
+    phases = ("update", "check", "visit", "recall")
     k: int
 
     def __init__(self, job: ArrayJob[Any], lay: Lay, k: int, apart: bool = False) -> None:
         self._job, self._lay, self.k, self._apart = job, lay, k, apart
         self._network = network = job.workload.network
-        if not isinstance(network.neuron, WeightedSum):
-            raise NotApplicable(
-                f"the SIMD schemes multiply by weight matrices, which {network.neuron.name} "
-                "neurons do not have. Use neurons that take a weighted sum, or a MIMD machine."
-            )
+        for layer in network.layers:
+            if not isinstance(layer.neuron, WeightedSum):
+                raise NotApplicable(
+                    f"the SIMD schemes multiply by weight matrices, which {layer.neuron.name} "
+                    "neurons do not have. Use neurons that take a weighted sum, or a MIMD machine."
+                )
 
         def needs(network: Network, p: int) -> float:
             (loop := self._loop(network, p)).streams()
@@ -57,8 +58,10 @@ class ArrayTrainer(Trainer):
         require_room(loop.array, network, needs)
 
     def time(self, iteration: Iteration) -> Usage:
-        load, forward, errors, test, backward, apply = self._streams
+        load, forward, errors, test, backward, apply, answer = self._streams
         rounds, record = self._mapping.rounds, self._job.record
+        if iteration.phase == "recall":
+            return play(load + forward + answer, record).times(rounds)
         there = forward + errors + test if self._learned else load + forward + errors
         if iteration.phase != "update":
             return play(there if iteration.phase == "check" else load, record).times(rounds)
@@ -83,7 +86,7 @@ class ArrayTrainer(Trainer):
                 f"the numerics would take {rounds:,} rounds of the array. Lower k or updates, or "
                 "run without numerics."
             )
-        require_memory(values + 6 * self._mapping.held_values())
+        require_memory(values + (6 + self._network.optimiser.moments) * self._mapping.held_values())
 
     def learner(self, start: Training) -> Loop:
         return self._loop(self._network, self._job.p, start)
@@ -92,7 +95,7 @@ class ArrayTrainer(Trainer):
         mapping, (load, forward, *_) = self._mapping, self._streams
         fields = {**mapping.fields(), "element_bytes": mapping.array.memory, **self._learned}
         if ticks := play(forward if self._learned else load + forward).ticks * mapping.rounds:
-            iterations = course.updates + course.phases.get("check", 0)
+            iterations = sum(course.phases.get(name, 0) for name in ("update", "check", "recall"))
             fields["forward_share"] = ticks * iterations / usage.ticks
             fields["forward_connections_per_s"] = (
                 self.k * self._network.connections * PER_SECOND / ticks
@@ -102,5 +105,9 @@ class ArrayTrainer(Trainer):
     def _loop(self, network: Network, p: int, training: Training | None = None) -> Loop:
         array = Array(self._job.machine, p, numerics=training is not None)
         weights = [parameters[0] for parameters in training.weights] if training else None
-        mapping = self._lay(Site(array, network, weights, self.k))
+        rate, learns = (
+            training.learning_rate if training else 1.0,
+            self._job.workload.mode == "learn",
+        )
+        mapping = self._lay(Site(array, network, weights, self.k, rate, learns))
         return Loop(mapping, self._job.workload, self._job.options.inputs == "host")
