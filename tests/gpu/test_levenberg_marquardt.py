@@ -24,7 +24,7 @@ def simulate(chosen, place=PLACES[1], **modes):
     return paramsim.simulate(place[0], "mackey-glass", place[1], set=chosen, **modes)
 
 
-@given(widths, st.sampled_from(["tanh", "sigmoid", "linear"]), st.integers(0, 99))
+@given(widths, st.sampled_from(["tanh", "sigmoid", "linear", "relu"]), st.integers(0, 99))
 def test_the_jacobian_matches_finite_differences(layers, neuron, seed):
     network, rng = Regression(NEURONS[neuron], tuple(layers)), np.random.default_rng(seed)
     parameters, x = rng.uniform(-1, 1, network.parameters), rng.random((3, layers[0]))
@@ -77,6 +77,15 @@ def test_training_equals_sequential_and_takes_the_same_time(layers, place, decay
     trained = dict(simulate(chosen, place, numerics=True))
     assert trained["max_weight_error"] < 1e-9
     assert trained | UNTRAINED == dict(simulate(chosen, place)) | UNTRAINED
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_relu_neurons_learn_the_series(place):
+    chosen = SMALL | {"hidden": 8, "workload.neuron": "relu", "workload.updates": 30, "seed": 0}
+    result = simulate(chosen, place, numerics=True)
+    assert result.status == "ok"
+    assert result.max_weight_error < 1e-9
+    assert result.training_nrms < 0.5  # to answer with the mean would give 1
 
 
 @pytest.mark.parametrize(("solve", "copy"), [("host", "send"), ("device", "fetch_step")])

@@ -1,20 +1,27 @@
-"""The kernels of back-propagation: the paper's, for one pattern, and matrix products for many."""
+"""The kernels of back-propagation: the paper's, for one pattern, and matrix products for many.
+
+A bias is the weight of one more input, which is always 1.
+"""
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 from paramsim.core.work import Work
 from paramsim.hardware.accelerator.commands import Launch
 from paramsim.hardware.accelerator.waves import Kernel, Phase
+from paramsim.model.layer import Layer
 from paramsim.model.network import Network
+from paramsim.model.neurons import Neuron, Softmax, WeightedSum
 from paramsim.schemes.gpu.arrays import Arrays
 from paramsim.schemes.gpu.grids import Grids, Traffic
 
 
 class Form(NamedTuple):
-    """A batch goes through `forward` and `backward` in `parts` parts, and then through `apply`."""
+    """A batch goes through `forward` and `backward` in `parts` parts, and then through `apply`.
+
+    With an `apply`, the update kernels only sum the gradient. Recall has `forward` alone.
+    """
 
     parts: int
     forward: list[Launch[Arrays]]
@@ -22,80 +29,130 @@ class Form(NamedTuple):
     apply: list[Launch[Arrays]]
 
 
-def per_pattern(network: Network, k: int, grids: Grids) -> Form:
+def per_pattern(network: Network, k: int, grids: Grids, learns: bool) -> Form:
     """A block for each neuron and a thread for each weight. For the deltas, a thread a neuron.
 
-    With two layers these are the paper's five kernels. For k above 1, the update kernels add to a
-    sum of changes, which one more kernel applies.
+    With two layers, k = 1 and plain descent, these are the paper's five kernels.
     """
-    neuron, layers = network.neuron, range(len(network.layers))
-    term, own = neuron.work(1, 0), neuron.work(0, 1)  # for a connection, and for a neuron
-    weights, kept = neuron.parameters_per_input, neuron.jacobians_per_input
-    change = Arrays.update if k == 1 else Arrays.accumulate
+    apply = _apply(network, grids) if k > 1 or network.optimiser.moments else []
+    change = Arrays.accumulate if apply else Arrays.update
     forward: list[Launch[Arrays]] = []
     updates: list[Launch[Arrays]] = []
-    for layer, (inputs, neurons) in enumerate(pairwise(network.widths)):
-        phases = grids.reduction(inputs, term.outputs + term.jacobians, Work(add=1))
-        phases.append(Phase(1, own.outputs))
+    for neuron, inputs, neurons, layer, _ in network.layers:
+        inputs, weights = inputs + neuron.bias, neuron.parameters_per_input
+        term, activation, kept = _forward(neuron, learns)
+        phases = [*grids.reduction(inputs, term, Work(add=1)), Phase(1, activation)]
         kernel = Kernel(f"forward {layer + 1}", neurons, phases, inputs * (weights + 1 + kept) + 1)
         forward.append(Launch(kernel, partial(Arrays.forward, layer=layer)))
         words = inputs * (2 * weights + (kept or 1)) + 1
-        kernel = Kernel(f"update {layer + 1}", neurons, [grids.spread(inputs, term.update)], words)
+        phases = [grids.spread(inputs, neuron.work(1, 0).update)]
+        kernel = Kernel(f"update {layer + 1}", neurons, phases, words)
         updates.append(Launch(kernel, partial(change, layer=layer)))
-    backward = [*_deltas(network, grids), *updates]
-    if k == 1:
-        return Form(1, forward, backward, [])
-    kernel = grids.each("apply", network.parameters, Work(add=1), words=4)
-    return Form(k, forward, backward, [Launch(kernel, partial(Arrays.apply, layers=layers))])
+    forward += _softmax(network.layers[-1], 1, grids)
+    if not learns:
+        return Form(k, forward, [], [])
+    return Form(k, forward, [*_deltas(network, grids), *updates], apply)
 
 
 def _deltas(network: Network, grids: Grids) -> Iterator[Launch[Arrays]]:
     """A kernel for each hidden layer. Every block of the first finds the outputs' deltas too."""
-    last, outputs = len(network.layers) - 1, network.widths[-1]
-    term = network.neuron.work(1, 0).input_gradient
-    errors = grids.spread(outputs, Work(add=1))
+    last, errors = len(network.layers) - 1, _errors(network.layers[-1], grids)
     if not last:
-        kernel = Kernel("deltas", 1, [errors], 3 * outputs)
+        kernel = Kernel("deltas", 1, errors, 3 * network.widths[-1])
         yield Launch(kernel, partial(Arrays.deltas, layers=range(1)))
     for layer in reversed(range(last)):
-        above, neurons = network.widths[layer + 2], network.widths[layer + 1]
+        neuron, neurons, above, *_ = network.layers[layer + 1]
         blocks, threads = grids.fewest_blocks(neurons)
-        phases, words = [Phase(threads, term * above)], threads * (above + 2) + 3 * above
+        phases = [Phase(threads, neuron.work(1, 0).input_gradient * above)]
+        words = threads * (above + 2) + 3 * above
         if layer == last - 1:
-            kernel, done = Kernel("deltas", blocks, [errors, *phases], words), 2
+            kernel, done = Kernel("deltas", blocks, errors + phases, words), 2
         else:
             kernel, done = Kernel(f"deltas {layer + 1}", blocks, phases, words), 1
         yield Launch(kernel, partial(Arrays.deltas, layers=range(layer, layer + done)))
 
 
-def batched(network: Network, k: int, grids: Grids) -> Form:
+def batched(network: Network, k: int, grids: Grids, learns: bool) -> Form:
     """Each step of each layer is one matrix product over the whole batch."""
-    neuron, last = network.neuron, len(network.layers) - 1
-    term, own = neuron.work(1, 0), neuron.work(0, 1)
-    weights, kept = neuron.parameters_per_input, neuron.jacobians_per_input
+    apply = _apply(network, grids) if network.optimiser.moments else []
+    change = Arrays.accumulate if apply else Arrays.update
     forward: list[Launch[Arrays]] = []
     deltas: list[Launch[Arrays]] = []
     updates: list[Launch[Arrays]] = []
-    for layer, (inputs, neurons) in enumerate(pairwise(network.widths)):
-        number = layer + 1
-        work, traffic = term.outputs + term.jacobians, Traffic(right=weights, term=kept)
-        kernel = grids.product(
-            f"forward {number}", (k, inputs, neurons), work, own.outputs, traffic
-        )
+    for neuron, inputs, neurons, layer, _ in network.layers:
+        number, inputs, weights = layer + 1, inputs + neuron.bias, neuron.parameters_per_input
+        term, activation, kept = _forward(neuron, learns)
+        traffic = Traffic(right=weights, term=kept)
+        kernel = grids.product(f"forward {number}", (k, inputs, neurons), term, activation, traffic)
         forward.append(Launch(kernel, partial(Arrays.forward, layer=layer)))
 
-        if layer == last:
-            kernel = grids.each(f"deltas {number}", k * neurons, Work(add=1), words=3)
-        else:
-            shape = k, network.widths[layer + 2], neurons
-            traffic = Traffic(result=2, term=min(kept, 1))
-            kernel = grids.product(f"deltas {number}", shape, term.input_gradient, Work(), traffic)
+        kernel = _batch_deltas(network, layer, k, grids)
         deltas.append(Launch(kernel, partial(Arrays.deltas, layers=range(layer, number))))
 
         shape, traffic = (neurons, k, inputs), Traffic(result=2 * weights, term=kept)
-        kernel = grids.product(f"update {number}", shape, term.update, Work(), traffic)
-        updates.append(Launch(kernel, partial(Arrays.update, layer=layer)))
-    return Form(1, forward, [*reversed(deltas), *updates], [])
+        kernel = grids.product(f"update {number}", shape, neuron.work(1, 0).update, Work(), traffic)
+        updates.append(Launch(kernel, partial(change, layer=layer)))
+    forward += _softmax(network.layers[-1], k, grids)
+    if not learns:
+        return Form(1, forward, [], [])
+    return Form(1, forward, [*reversed(deltas), *updates], apply)
+
+
+def _batch_deltas(network: Network, depth: int, k: int, grids: Grids) -> Kernel:
+    label, layer = f"deltas {depth + 1}", network.layers[depth]
+    if layer.loss is None:
+        neuron, _, above, *_ = network.layers[depth + 1]
+        term, shape = neuron.work(1, 0).input_gradient, (k, above, layer.neurons)
+        traffic = Traffic(result=2, term=min(neuron.jacobians_per_input, 1))
+        return grids.product(label, shape, term, Work(), traffic)
+    if _coupled(layer.neuron):
+        return Kernel(label, k, _errors(layer, grids), 3 * layer.neurons)
+    return grids.each(label, k * layer.neurons, layer.error_work(1), words=3)
+
+
+def _forward(neuron: Neuron, learns: bool) -> tuple[Work, Work, int]:
+    """The work for a connection and for a neuron, and the words that a connection leaves."""
+    term = neuron.work(1, 0)
+    if isinstance(neuron, WeightedSum):
+        return term.outputs, Work() if isinstance(neuron, Softmax) else neuron.activation_work(1), 0
+    own = neuron.work(0, 1).outputs
+    if not learns:
+        return term.outputs, own, 0
+    return term.outputs + term.jacobians, own, neuron.jacobians_per_input
+
+
+def _softmax(layer: Layer, patterns: int, grids: Grids) -> list[Launch[Arrays]]:
+    """A block for each pattern finds the largest sum, then the powers' total, and divides."""
+    if not isinstance(layer.neuron, Softmax):
+        return []
+    phases = [
+        *grids.reduction(layer.neurons, Work(compare=1), Work(compare=1)),
+        *grids.reduction(layer.neurons, Work(add=2, exp=1), Work(add=1)),
+        grids.spread(layer.neurons, Work(divide=1)),
+    ]
+    kernel = Kernel("softmax", patterns, phases, 2 * layer.neurons)
+    return [Launch(kernel, partial(Arrays.normalise, kind=layer.neuron))]
+
+
+def _coupled(neuron: Neuron) -> bool:
+    """Whether each output's delta takes a sum over them all."""
+    return isinstance(neuron, Softmax) and not neuron.matched
+
+
+def _errors(layer: Layer, grids: Grids) -> list[Phase]:
+    """One block finds one pattern's deltas for the outputs."""
+    if not _coupled(layer.neuron):
+        return [grids.spread(layer.neurons, layer.error_work(1))]
+    common = grids.reduction(layer.neurons, Work(add=1, dot=1), Work(add=1))
+    return [*common, grids.spread(layer.neurons, Work(add=1))]
+
+
+def _apply(network: Network, grids: Grids) -> list[Launch[Arrays]]:
+    """A thread for each parameter reads and writes it, its gradient, and its moments."""
+    optimiser, layers = network.optimiser, range(len(network.layers))
+    work = optimiser.work(1) if optimiser.moments else Work(add=1)
+    kernel = grids.each("apply", network.parameters, work, words=2 * optimiser.words)
+    return [Launch(kernel, partial(Arrays.apply, layers=layers))]
 
 
 FORMS = {"per-pattern": per_pattern, "batched": batched}
