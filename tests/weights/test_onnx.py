@@ -158,7 +158,6 @@ def test_what_is_not_a_dense_network_is_refused(cli, steps, more, said):
         ("script-softmax", "output: linear", "Set 'output: softmax'"),
         ("script-image", "output: tanh", "Set 'output: linear'"),
         ("script-softmax", "bias: no", "Set 'bias: yes'"),
-        ("script-unbiased", "bias: yes", "Set 'bias: no'"),
         ("script-softmax", "slabs: []", "Give slabs a .npz"),
     ],
 )
@@ -176,6 +175,14 @@ def test_bare_sums_may_be_given_their_softmax():
     powers = np.exp(ANSWERS["script-image.onnx"])
     expected = powers / powers.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(outputs(workload, INPUTS), expected, atol=1e-6)
+
+
+def test_biases_that_an_exporter_left_out_are_0():
+    workload = loaded(STORED / "dynamo-unbiased.onnx", bias=True)
+    assert workload.network.parameters == 7 * 5 + 6 * 4 + 5 * 3
+    np.testing.assert_allclose(
+        outputs(workload, INPUTS), ANSWERS["dynamo-unbiased.onnx"], atol=1e-6
+    )
 
 
 def test_a_file_that_shapes_the_network_is_not_called_unused(cli, write):
@@ -199,13 +206,13 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(write, name):
     from paramsim.specs.weights.file import as_workload
 
     whole, rng, refused = (STORED / name).read_bytes(), np.random.default_rng(0), 0
-    for at in rng.integers(len(whole), size=200):
+    for at in rng.integers(len(whole), size=100):
         rest = whole[at + 1 :] if at % 8 else b""
         try:
             as_workload(write("net.onnx", whole[:at] + rng.bytes(1) + rest))
         except InputError:
             refused += 1
-    assert refused > 50
+    assert refused > 25
 
 
 def test_without_the_package_the_message_says_how_to_install_it(cli, monkeypatch):

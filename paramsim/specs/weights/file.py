@@ -25,8 +25,9 @@ class WeightsFile(str):
         return f"WeightsFile({self.contents.digest})"
 
     def stored(self, network: FeedForward) -> StoredWeights:
-        contents = self.contents
-        arrays = tuple(a for block in blocks(network) for a in block.arrays(contents.arrays))
+        contents, layout = self.contents, blocks(network)
+        named = _with_biases(contents, layout)
+        arrays = tuple(array for block in layout for array in block.arrays(named))
         parts = [contents.arrays[name] for name in SCALING if name in contents.arrays]
         scaling = Scaling(*(part.astype(np.float64) for part in parts)) if parts else None
         return StoredWeights(contents.digest, arrays, scaling, contents.classes, str(self))
@@ -72,7 +73,7 @@ def network_keys(contents: Contents) -> dict[str, Any]:
         "layers": [shapes[0][0], *(neurons for _, neurons in shapes)],
         **({"neuron": hidden[0]} if hidden else {}),
         "output": last,
-        "bias": "bias_0" in contents.arrays,
+        "bias": any(name.startswith("bias_") for name in contents.arrays),
     }
 
 
@@ -97,7 +98,7 @@ def check_fit(contents: Contents, network: FeedForward) -> None:
             f"cannot have the network's {network.parameters:,} parameters, since a file's limit is "
             f"{MOST_VALUES:,}. Use a smaller network."
         )
-    parts, arrays = blocks(network), contents.arrays
+    arrays = _with_biases(contents, parts := blocks(network))
     if contents.neurons:
         _check_layers(contents, parts)
     shapes = {name: shape for block in parts for name, shape in block.shapes.items()}
@@ -128,6 +129,12 @@ def check_fit(contents: Contents, network: FeedForward) -> None:
         raise Unreadable(f"has a 0 in '{SCALING[1]}', which inputs are divided by. Make it 1.")
 
 
+def _with_biases(contents: Contents, parts: list[Block]) -> dict[str, Any]:
+    """PyTorch's exporter leaves a bias that is all 0 out of an ONNX file."""
+    biased = [block for block in parts if block.kind.bias and contents.neurons]
+    return {f"bias_{block.label}": np.zeros(block.neurons) for block in biased} | contents.arrays
+
+
 def _listed(shapes: dict[str, tuple[int, ...]]) -> str:
     names = ", ".join(list(shapes)[:8]) + (" and so on" if len(shapes) > 8 else "")
     return f"Save {names}, or change the network to fit."
@@ -151,6 +158,5 @@ def _check_layers(contents: Contents, parts: list[Block]) -> None:
                 f"has {neuron} neurons in layer {block.label}, not {block.kind.name}. Set "
                 f"'{key}: {neuron}', or leave it out."
             )
-    if parts[0].kind.bias != keys["bias"]:
-        has, word = ("has", "yes") if keys["bias"] else ("has no", "no")
-        raise Unreadable(f"{has} biases. Set 'bias: {word}', or leave it out.")
+    if keys["bias"] and not parts[0].kind.bias:
+        raise Unreadable("has biases. Set 'bias: yes', or leave it out.")

@@ -127,7 +127,7 @@ class _Chain:
         self._classes: tuple[str, ...] = ()
         inputs = [each for each in graph.input if each.name not in self._constants]
         if len(inputs) != 1:
-            raise Unreadable(f"has {len(inputs)} inputs. Export a network that takes one array.")
+            raise Unreadable(f"has {len(inputs)} inputs. Export it with one, and with its weights.")
         shape = [max(size.dim_value, 0) for size in inputs[0].type.tensor_type.shape.dim]
         pattern = shape[1:] or shape
         if not pattern or not all(pattern):
@@ -284,12 +284,10 @@ class _Chain:
             raise Unreadable(f"has no Gemm or MatMul, and so no weights. {_DENSE}")
         scaling = zip(SCALING, (self._offset, self._spread), strict=True)
         arrays: dict[str, Any] = dict(scaling) if self._is_scaled else {}
-        is_biased = any(layer.bias is not None for layer in self._layers)
         for depth, layer in enumerate(self._layers):
             arrays[f"weight_{depth}"] = layer.weight
-            if is_biased:  # an exporter may leave out one that is all 0
-                zeros = np.zeros(layer.weight.shape[1])
-                arrays[f"bias_{depth}"] = zeros if layer.bias is None else layer.bias
+            if layer.bias is not None:
+                arrays[f"bias_{depth}"] = layer.bias
         neurons = tuple(layer.neuron for layer in self._layers)
         return Contents(arrays, classes or self._classes, neurons)
 
