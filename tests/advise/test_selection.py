@@ -36,6 +36,8 @@ def test_a_tree_holds_the_work_of_one_update(name):
         expected += problem.network.forward_work() * -problem.patterns
     else:
         expected = workload.network.work() * workload.k
+        if workload.family in ("backprop", "graph"):
+            expected += workload.network.update_work()
     found = work_of(computation_tree(workload)).counts
     for kind in (found.keys() | expected.counts.keys()) - {"pattern_pass"}:  # no arithmetic
         assert found.get(kind, 0) == pytest.approx(expected.counts.get(kind, 0))

@@ -99,8 +99,10 @@ def _direct_is_searched(graph: Graph, p: int) -> bool:
 def _for_layers(job: Job[Any, Any, Options]) -> Iterator[dict[str, Cell]]:
     # Overlap is never slower than none, so it is not in question.
     if job.p > 1:
-        for exchange in ("reduce-scatter", "all-to-all"):
-            yield {"exchange": exchange}
+        if job.workload.mode == "recall":  # which exchanges no gradients
+            yield {}
+        else:
+            yield from ({"exchange": each} for each in ("reduce-scatter", "all-to-all"))
         widths = job.workload.network.widths[1:]
         if min(widths) < job.p <= max(widths):
             yield {"mapping": "small-whole"}
