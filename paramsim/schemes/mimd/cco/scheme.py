@@ -102,7 +102,8 @@ def _for_layers(job: Job[Any, Any, Options]) -> Iterator[dict[str, Cell]]:
         if job.workload.mode == "recall":  # which exchanges no gradients
             yield {}
         else:
-            yield from ({"exchange": each} for each in ("reduce-scatter", "all-to-all"))
+            for exchange in ("reduce-scatter", "all-to-all"):
+                yield {"exchange": exchange}
         widths = job.workload.network.widths[1:]
         if min(widths) < job.p <= max(widths):
             yield {"mapping": "small-whole"}
