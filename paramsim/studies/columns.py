@@ -71,7 +71,8 @@ def cell_of(roots: Mapping[str, Any], key: str) -> Cell:
     if isinstance(value, tuple) and all(isinstance(item, int | str) for item in value):
         return "-".join(map(str, value))
     if isinstance(value, BaseModel):
-        return as_written(value.model_dump(exclude_unset=True))
+        given = value.model_dump(exclude_unset=True)
+        return as_written(given["kind"] if list(given) == ["kind"] else given)
     if value == math.inf:
         return "unlimited"
     return value if isinstance(value, str | int | float | None) else str(value)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import paramsim
+from paramsim.model.goal import Progress, Visit
 from paramsim.training import shared
 from paramsim.training.lesson import Lesson
 
@@ -235,7 +236,8 @@ def test_a_sweep_trains_once_for_each_k(cli, write, monkeypatch, tmp_path, jobs)
     assert cli(f"run e.yaml --out out --jobs {jobs}" + " --no-plots" * (jobs > 1)).status == 0
     assert (tmp_path / "trained").read_text() == "xx"
     points, rows = read("out/curves.csv"), read("out/results.csv")
-    assert len(points) == 4 * (31 + 16) and "#curve" not in rows[0]
+    assert len(points) == 4 * (31 + 16)
+    assert "#curve" not in rows[0]
     assert all(points[-1][key] == rows[-1][key] for key in ("machine", "k", "time_s", *FIGURES))
     assert points[0]["study"] == "'=e"
     assert (tmp_path / "out/curves.png").exists() == (jobs == 1)
@@ -294,3 +296,10 @@ def test_a_swept_mapping_is_labelled_as_it_was_written(write):
     sweep = "sweep: {machine.node.costs: [{dot: 1 us}, {dot: 2 us, exp: 9 us}]}"
     table = paramsim.run(write("e.yaml", f"machine: ipsc860\nworkload: mlp\nscheme: cco\n{sweep}"))
     assert list(table["machine.node.costs"]) == ["dot: 1 us", "dot: 2 us, exp: 9 us"]
+
+
+def test_under_a_tolerance_a_point_follows_the_visits_and_checks_before_it():
+    rows = np.arange(1)
+    progress = Progress((Visit(rows, 2), Visit(rows, 0), Visit(rows, 3)), passes=1, checks=3)
+    counts = progress.before(np.array([0, 2, 3]))
+    assert (list(counts["visit"]), list(counts["check"])) == ([0, 1, 3], [0, 0, 2])
