@@ -20,7 +20,8 @@ class Replica:
         self._state, self._is_borrowed = state, False
         self._network: FeedForward = state.run.network
         self.parameters, self.outputs = self._network.parameters, self._network.ends[1]
-        state.stored = state.stored + state.run.words_each * self.parameters
+        spared = (self._network.optimiser.words - state.run.words_each) * self.parameters
+        state.stored = state.stored + self._network.words(0) - spared
         self._arrays: Parameters | None = None
         if state.start:
             self._arrays = state.start.parameters(_row(state.start.weights))

@@ -40,7 +40,9 @@ def run(job: Job[Any, Any, Options]) -> Outcome:
 
 
 def candidates(job: Job[Any, Any, Options]) -> Iterator[dict[str, Cell]]:
-    if job.p > 1:
+    if job.p > 1 and job.workload.mode == "recall":
+        yield {"k": max(job.workload.k, job.p)}
+    elif job.p > 1:
         for exchange in ("all-reduce", "all-gather"):
             yield {"exchange": exchange, "k": max(job.workload.k, job.p)}
 
