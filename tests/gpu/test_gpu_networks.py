@@ -150,3 +150,8 @@ def test_the_last_layer_can_be_a_users_or_have_no_weighted_sum(form, write):
 def test_without_its_kernel_a_softmax_is_wrong(monkeypatch):
     monkeypatch.setattr("paramsim.schemes.gpu.arrays.Arrays.normalise", lambda *_, **__: None)
     assert simulate(SOFTMAX | {"n": 4}, numerics=True).max_weight_error > 1e-4
+
+
+def test_a_validation_share_stays_off_the_device():
+    keys = {"scheme.transfer": "resident", "workload.patterns": 10}
+    assert counts(keys)[3] - counts(keys | {"workload.data.validation": 0.3})[3] == 3 * (4 + 2)

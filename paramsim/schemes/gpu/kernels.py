@@ -103,7 +103,7 @@ class Kernels(DeviceTrainer):
 
     def setup(self) -> list[Stage]:
         """The weights go in, with any patterns that must be there first. The results come out."""
-        first = self.job.workload.patterns if self._resident else self._part * self._ahead
+        first = self.job.workload.training_patterns if self._resident else self._part * self._ahead
         weights = self._network.parameters
         commands: list[Command[Any]] = [Copy("weights", weights, "device")]
         if first:
@@ -119,7 +119,7 @@ class Kernels(DeviceTrainer):
         network, workload = self._network, self.job.workload
         held = workload.k if self._goal else self._part
         if self._resident:  # in recall, the answers take the targets' place
-            patterns = workload.patterns * sum(network.ends)
+            patterns = workload.training_patterns * sum(network.ends)
         else:
             patterns = held * (1 + self._ahead) * self._pattern
         working = sum(layer.neurons + layer.neuron.bias for layer in network.layers)

@@ -44,7 +44,9 @@ class Loop:
         self.mapping, self.array, self._loss = mapping, mapping.array, workload.network.loss
         self._from_host, widths = from_host, mapping.widths
         if not from_host:  # in recall, the answers take the targets' place
-            self.array.reserve(pieces(workload.patterns * (widths[0] + widths[-1]), self.array.p))
+            self.array.reserve(
+                pieces(workload.training_patterns * (widths[0] + widths[-1]), self.array.p)
+            )
         if not self.array.numerics:
             # The outputs and the errors of each level. A goal is tested before any round learns.
             words = sum(mapping.neurons(level, None).passes for level in range(len(widths)))
