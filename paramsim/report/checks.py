@@ -9,7 +9,7 @@ from paramsim.specs.experiment import Experiment
 from paramsim.specs.figures import View
 from paramsim.specs.reading.yaml_reader import Key
 from paramsim.specs.settings import ROOTS
-from paramsim.studies.columns import FIELDS, Row
+from paramsim.studies.columns import CURVE, FIELDS, Row
 from paramsim.studies.experiment import Plan, Results
 from paramsim.studies.simulation import row_for
 
@@ -103,7 +103,7 @@ def _refuse_if_written(
 
 
 def _unknown(experiment: Experiment, key: Key, column: str, known: set[str]) -> InputError:
-    fix = suggest(column, sorted(known))
+    fix = suggest(column, sorted(known - {CURVE}))
     if paths := sorted(name for name in known if name.endswith(f".{column}")):
         fix = f"Did you mean '{paths[0]}'?"
     elif "." in column and not difflib.get_close_matches(column[:100], known, cutoff=0.85):
