@@ -18,7 +18,8 @@ from paramsim.specs.reading.document import Document
 from paramsim.specs.reading.fields import choice, whole
 from paramsim.specs.settings import Loaded, Loader, Setting, Settings, expanded, under
 from paramsim.specs.watching import Watch
-from paramsim.specs.workloads.data import DataKeys, DataSpec
+from paramsim.specs.workloads.data import DataKeys
+from paramsim.specs.workloads.data_section import DataSpec
 from paramsim.specs.workloads.workload import Workload
 from paramsim.studies.columns import FIELDS, NEW_FIELDS, cell_of
 from paramsim.training.job import Cell

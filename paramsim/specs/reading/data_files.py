@@ -27,7 +27,7 @@ PUBLIC = {"iris": _FOLDER / "iris.csv", "optdigits": _FOLDER / "optdigits.csv"}
 def locate(name: str, place: Place, key: str) -> Path:
     if path := PUBLIC.get(normal_name(name)) or existing_file(name, place.folder):
         return path
-    if not set(name) & set("./\\"):
+    if key == "data.file" and not set(name) & set("./\\"):
         fix = suggest(name, [*DATA_SETS, *PUBLIC])
         raise place.error(key, f"unknown value {quoted(name)}, and no such file. {fix}")
     stem = normal_name(name.partition(".")[0])

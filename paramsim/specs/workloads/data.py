@@ -1,101 +1,20 @@
 """A workload's keys for its patterns, and for how many of them it learns from."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from os import PathLike
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, PlainValidator, model_serializer, model_validator
+from pydantic import BeforeValidator, model_validator
 
-from paramsim.model.data.patterns import DATA_SETS
-from paramsim.model.data.source import SCALES, Source
+from paramsim.model.data.source import Source
 from paramsim.model.data.table import Table
-from paramsim.specs.reading.document import ABSENT, Document, none_is_absent
+from paramsim.specs.reading.document import Document, none_is_absent
 from paramsim.specs.reading.fields import (
     FieldError,
-    Flag,
-    OneOf,
     Positive,
-    Spec,
-    Text,
-    choice,
-    normal_name,
-    reads,
-    real,
-    schema,
 )
 from paramsim.specs.workloads import targets
+from paramsim.specs.workloads.data_section import DataFile, DataSpec, with_data
 from paramsim.specs.workloads.digits import MayUseDigits
 from paramsim.specs.workloads.feed_forward import FeedForwardKeys
-
-_OF_A_SHARE = "0123456789.,%eE+- "
-
-
-class DataFile(str):
-    """A file's name that carries its patterns, so that a run needs no file and an edit shows."""
-
-    table: Table
-
-    def __repr__(self) -> str:
-        return repr(self.table)
-
-
-def _file_or(parse: Callable[[Any], Any]) -> PlainValidator:
-    one: Any = reads(parse).func
-    return PlainValidator(lambda value: value if isinstance(value, DataFile) else one(value))
-
-
-def _share(value: Any) -> float:
-    if (share := real(0, 1)(0 if none_is_absent(value) is None else value)) == 1:
-        raise ValueError("1 leaves nothing for training. Use a share such as 0.2.")
-    return share
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return value
-    return [] if value is None or str(value).strip().lower() == "none" else [value]
-
-
-Columns = Annotated[
-    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=list[Text] | Text)
-]
-
-
-class DataSpec(Spec):
-    file: Annotated[Any, _file_or(choice(DATA_SETS)), schema("string")] = "random"
-    targets: Columns = ()  # of a CSV file, or the file of an IDX file's labels
-    ignore: Columns = ()
-    # A share, or a file.
-    validation: Annotated[Any, _file_or(_share), schema("boolean", "number", "string")] = 0.0
-    validation_targets: Columns = ()  # if they differ from `targets`
-    scale: Annotated[str, OneOf(*SCALES)] = "none"
-    shuffle: Flag = False
-
-    @model_validator(mode="after")
-    def _columns_need_a_file(self) -> Self:
-        has_second = isinstance(self.validation, DataFile)
-        for key in ("targets", "ignore"):
-            if getattr(self, key) and not (isinstance(self.file, DataFile) or has_second):
-                raise FieldError(f"is for a file, and '{self.file}' is built in. Remove it.", key)
-        if self.validation_targets and not has_second:
-            raise FieldError("is for a validation file. Name one.", "validation_targets")
-        return self
-
-    @property
-    def table(self) -> Table | None:
-        return self.file.table if isinstance(self.file, DataFile) else None
-
-    @model_serializer
-    def _as_written(self) -> Any:
-        """Files appear as their names and digests."""
-        keys = {k: v for k, v in self if v != type(self).model_fields[k].default or k == "file"}
-        for key, file in list(keys.items()):
-            if isinstance(file, DataFile):
-                keys |= {key: str(file), f"{key}_digest": file.table.digest[:16]}
-        return keys if len(keys) > 1 else keys["file"]
 
 
 def _file_alone(value: Any) -> Any:
@@ -110,7 +29,7 @@ class DataKeys(FeedForwardKeys, MayUseDigits):
 
     @classmethod
     def with_files(cls, document: Document) -> Document:
-        return _with_data(_with_one_length(super().with_files(document)))
+        return with_data(_with_one_length(super().with_files(document)))
 
     @model_validator(mode="after")
     def _data_fit_the_network(self) -> Self:
@@ -197,51 +116,3 @@ def _with_one_length(document: Document) -> Document:
         if document.overrides((later,), (earlier,)):
             return document.without(earlier)
     raise document.error(("epochs",), "cannot go with 'updates'. Keep one of them.")
-
-
-def _is_file(value: Any, key: str) -> bool:
-    if not isinstance(value, str | PathLike) or not (text := str(value).strip()):
-        return False
-    if key == "file":
-        return normal_name(text) not in DATA_SETS
-    return normal_name(text) not in (*ABSENT, "yes", "true") and bool(text.strip(_OF_A_SHARE))
-
-
-def _with_data(document: Document) -> Document:
-    """The files read, and `patterns` set to the number that the data file has."""
-    data = (full := document.in_full("data")).data.get("data")
-    keys = [
-        k for k in ("file", "validation") if isinstance(data, dict) and _is_file(data.get(k), k)
-    ]
-    if not keys or not isinstance(data, dict):
-        return document
-    from paramsim.specs.reading import data_files
-    from paramsim.specs.reading.sheet_layout import Wanted
-
-    # The other keys say how to read the files, so they are checked first.
-    files = {key: DataFile(str(data[key]).strip()) for key in keys}
-    document = replace(full, data=full.data | {"data": data | files})
-    spec, training = document.validate(DataSpec, "data"), None
-    for key, file in files.items():
-        has_own = spec.validation_targets or (training and training.target_source)
-        by = "validation_targets" if key == "validation" and has_own else "targets"
-        wanted = Wanted(getattr(spec, by), spec.ignore, full.place("data", by), f"data.{by}")
-        path = data_files.locate(file, full.place("data", key), f"data.{key}")
-        identity = path.resolve(), wanted.targets, wanted.ignore, wanted.place.folder, training
-        file.table = training = full.once(
-            identity, partial(data_files.read, path, wanted, training)
-        )
-    return _with_count(document, files["file"]) if "file" in files else document
-
-
-def _with_count(document: Document, file: DataFile) -> Document:
-    """A `patterns` under which the file was laid belonged to the data that it replaced."""
-    given = document.data.get("patterns", count := len(file.table))
-    with suppress(ValueError):
-        given = real(0)(given)
-    if given != count and not document.overrides(("data", "file"), ("patterns",)):
-        raise document.error(
-            ("patterns",),
-            f"is for built-in data, and {file} has {count:,} of its own. Remove this key.",
-        )
-    return document.with_value(("patterns",), count, document.place("data", "file"))
