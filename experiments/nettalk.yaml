@@ -8,7 +8,7 @@ description: >-
   SPARCstation 1 in plain C learned 0.4 million connections a second and recalled 1 million
   (Leighton, Aspirin/MIGRAINES 6.0 release notes), and a Warp of ten cells learned 17 million
   (Pomerleau and others, "Neural network simulation at Warp speed", 1988).
-workload: nettalk
+workload: nettalk-shape
 quick: no
 sweep:
   k: [1, 32, 1024]
@@ -48,7 +48,7 @@ tables:
   - title: "Recall. Published, for scale: a SPARCstation 1, 1 million a second"
     where: {workload.mode: recall}
     rows: [machine, k]
-    values: [scheme, p, patterns_per_s, connections_per_s]
+    values: [scheme, p, patterns_per_s, forward_connections_per_s]
     best: [scheme, p, scheme.first_layer_sum]
 plots:
   - name: updates_by_batch

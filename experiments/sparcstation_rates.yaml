@@ -6,7 +6,7 @@ description: >-
   They are simulated without biases or momentum, so the fitted cost includes whatever those took.
 published: published/sparcstation.csv
 machine: sparcstation1
-workload: nettalk
+workload: nettalk-shape
 scheme: sequential
 set: {workload.bias: no, workload.optimiser.momentum: 0}
 studies:

@@ -10,7 +10,7 @@ output: softmax
 loss: cross-entropy
 bias: yes
 optimiser: {kind: adam}
-learning_rate: 0.01
+learning_rate: {value: 0.01, origin: assumed, source: "a common rate for Adam on a small network"}
 k: 16
 data: {file: optdigits, validation: 0.2, scale: minmax, shuffle: yes}
 goal: {accuracy: 0.95}

@@ -90,6 +90,13 @@ def traced(
     return Curve(np.array(updates), np.array(figures))
 
 
+def figures_of(training: Training[Any]) -> dict[str, float]:
+    """Those that apply, for the first weights."""
+    with np.errstate(all="ignore"):
+        figures = _figures(training, training.weights, is_start=False)
+    return {name: x for name, x in zip(FIGURES, figures, strict=True) if math.isfinite(x)}
+
+
 def _figures(training: Training[Any], weights: list[Floats], is_start: bool) -> list[float]:
     figures = [math.nan] * len(FIGURES)
     for at, patterns in ((0, training.patterns), (2, training.validation)):

@@ -19,7 +19,7 @@ def operations(
         yield from _flattened(program(node), state, slowdown)
         if node.has_goal and not state.tested:
             yield from _flattened(_test(node), state, slowdown)
-        if node.recalls and not state.tested and file:
+        if file and node.recalls and not state.tested:
             raise InputError(
                 "recall needs the program to end after its forward pass. Add "
                 "`if (yield node.goal_met()): return` there."

@@ -144,7 +144,9 @@ def describe(point: Point) -> Row:
         "seed": point.seed or 0,
     }
     for name, value in point.workload.parameters.items():
-        is_taken = name in FIELDS or (name in LEARNED and has_curve(point))
+        is_taken = name in FIELDS or (
+            name in LEARNED and getattr(point.workload, "is_judged", False)
+        )
         row[f"parameters.{name}" if is_taken else name] = value
     return row | point.columns
 
@@ -190,7 +192,10 @@ def _measured(point: Point, outcome: Outcome, baseline: MimdMachine) -> Row:
         row["time_per_pattern_s"] = usage.ticks / (outcome.patterns * PER_SECOND)
     if outcome.patterns and usage.ticks:
         row["patterns_per_s"] = rate = outcome.patterns * PER_SECOND / usage.ticks
-        row["connection_updates_per_s"] = rate * point.workload.connections
+        recalls = getattr(point.workload, "mode", "") == "recall"
+        row["forward_connections_per_s" if recalls else "connection_updates_per_s"] = (
+            rate * point.workload.connections
+        )
     if outcome.work is not None:
         sequential = Prices(baseline.node.costs).ticks(outcome.work)
         row["sequential_s"] = to_seconds(sequential)

@@ -44,7 +44,7 @@ def train(job: Job[Any, Any, Any], trainer: Trainer) -> Outcome:
         with np.errstate(over="ignore", invalid="ignore"):
             warnings += filter(None, [course.probe(trainer, iterations)])
     failure = course.failure or (verdict and (verdict.failure or _not_finite(verdict))) or ""
-    warnings += _doubts(verdict) if verdict and not failure else []
+    warnings += _doubts(verdict) if verdict and not failure and main != "recall" else []
     usage = reduce(Usage.then, (each.usage for each in timed.values()))
     fields: dict[str, Cell] = course.fields | trainer.fields(usage, course) | stragglers.fields()
     if (learned := _with_times(course, timed, usage)) and "converged" in fields:

@@ -42,12 +42,12 @@ class Lesson:
         self._start, self._target = start, target = workload.start(job.seed), workload.target()
         self._most, self._own = most, list[Floats]()
         self._require_feasible()
-        if trainer.learns_apart(job):
+        if trainer.learns_apart:
             raise NotApplicable(
                 "copies that learn apart leave no one network, and so no curve. Use merge: "
                 f"every-update. {_TIME_ALONE}"
             )
-        if trainer.rounds(job):
+        if trainer.rounds:
             trainer.require_reach(most, start.network.parameters)
             training = start.training()
             updates = (Iteration("update", number) for number in range(most))

@@ -36,6 +36,8 @@ class Trainer(ABC):
     # Those of a course that take it any time.
     phases: tuple[str, ...] = ("update", "check", "recall")
     k: int | None = None  # the batch, if the scheme must raise it
+    rounds = False  # whether its arithmetic is coarser than the reference's
+    learns_apart = False  # whether its copies of the network never merge
     varies = False  # whether its updates differ. This is known once the first has been timed
 
     @abstractmethod
@@ -54,14 +56,6 @@ class Trainer(ABC):
     def shortage(self) -> str:
         """Why it does not fit in the machine's memory, if it does not."""
         return ""
-
-    def rounds(self, job: Job[Any, Any, Any]) -> bool:
-        """Whether its arithmetic is coarser than the reference's, so that it has its own curve."""
-        return job.machine.kind == "simd" and bool(job.machine.fixed_point_bits)
-
-    def learns_apart(self, job: Job[Any, Any, Any]) -> bool:
-        """Whether its copies of the network never merge."""
-        return job.machine.kind == "simd" and getattr(job.options, "merge", "") == "as-published"
 
     def pursue(self, start: Start[Any], goal: goals.Goal, k: int) -> goals.Progress:
         """The course of learning to a goal. As a rule it is the reference's."""

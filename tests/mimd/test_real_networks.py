@@ -1,5 +1,7 @@
 """Biases, softmax, cross-entropy, momentum, Adam and recall under the MIMD schemes."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -48,9 +50,21 @@ def test_recall_gives_the_outputs_of_one_node_and_is_quicker(scheme, end):
     keys = {"layers": [6, 8, 5], "k": 5, "updates": 2, "bias": True} | end
     recall = simulate(scheme, 4, keys | {"mode": "recall"}, numerics=True)
     assert (recall.status, recall.max_weight_error) == ("ok", 0)
-    assert recall.max_output_error < 1e-12
+    assert (recall.max_output_error < 1e-12, recall.warning) == (True, "")
+    assert recall.forward_connections_per_s == pytest.approx(10 * (48 + 40) / recall.time_s)
+    assert recall.connection_updates_per_s is None
     assert recall.time_s == simulate(scheme, 4, keys | {"mode": "recall"}).time_s
     assert recall.time_s < simulate(scheme, 4, keys).time_s
+
+
+def test_recall_judges_a_stored_network_as_its_training_did(cli):
+    run = "simulate -m ipsc860 -w optdigits -s cco -p 2 --json"
+    trained = json.loads(cli(f"{run} --weights net.npz").out)
+    stored = "--set workload.mode=recall --set workload.initial_weights=net.npz"
+    recalled = json.loads(cli(f"{run} {stored}").out)
+    for figure in ("loss", "accuracy", "validation_loss", "validation_accuracy"):
+        assert recalled[figure] == pytest.approx(trained[figure], rel=1e-9)
+    assert recalled["validation_accuracy"] >= 0.95
 
 
 COSTS = {"dot": 1, "update": 10, "add": 100, "multiply": 1e3, "divide": 1e4, "exp": 0, "compare": 0}

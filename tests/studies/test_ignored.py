@@ -15,7 +15,7 @@ from paramsim.studies.simulation import job_for, row_for
 SMALL = {"workload.layers": "12-9-7"}
 RUNS = [
     ("ipsc860", "mlp", "cco", SMALL | {"p": 4}),
-    ("ipsc860", "irregular", "cco", {"p": 4, "n": 8, "scheme.mapping": "list"}),
+    ("ipsc860", "irregular", "cco", {"p": 4, "n": 8, "workload.patterns": 8, "scheme.mapping": "list"}),
     ("ipsc860", "mlp", "checkerboard", SMALL | {"p": 16}),
     ("ipsc860", "hopfield", "cco", {"p": 4}),
     ("cluster", "mlp", "pattern", SMALL | {"p": 4, "k": 4}),
@@ -52,6 +52,8 @@ def variants(spec, path):
             yield key, choices[0] if choices else [True, False]
         elif name in known and known[name].dimension:
             yield key, [known[name]._replace(value=size).text() for size in (1e-9, 1e-3, 1, 1e12)]
+        elif name == "epochs":  # which really train
+            yield key, [1, 2]
         elif isinstance(value, int | float) or "int" in str(field.annotation).split(" ")[0]:
             yield key, [1, 2, 5, 64, 2000, 10**6, 0, 0.5]
 
@@ -96,7 +98,8 @@ def test_a_setting_that_changes_nothing_has_a_warning(index):
         key
         for key, (warned, rows) in found.items()
         if (key.startswith(("scheme", "workload")) or key in constants)
-        if key != "workload.loss"  # it is counted, and the two count the same
+        # The losses count the same, and a validation share takes memory that is to spare here.
+        if key not in ("workload.loss", "workload.data.validation")
         if rows[1:] and not any(warned) and all(row == plain for row in rows)
     ]
     assert not silent, " ".join(silent)

@@ -140,7 +140,7 @@ def test_the_sparcstations_recipe_fits_one_rate_and_gives_back_its_costs(cli):
 
 @pytest.mark.parametrize("name", ["dap64", "cm2"])
 def test_an_arrays_speedup_is_over_plain_c(name):
-    result = paramsim.simulate(name, "nettalk", "matrix-vector")
+    result = paramsim.simulate(name, "mlp", "matrix-vector", set={"workload.layers": "203-120-26"})
     assert result.speedup == pytest.approx(result.connection_updates_per_s / 400_000, rel=1e-3)
 
 

@@ -39,7 +39,7 @@ class ArrayTrainer(Trainer):
     k: int
 
     def __init__(self, job: ArrayJob[Any], lay: Lay, k: int, apart: bool = False) -> None:
-        self._job, self._lay, self.k, self._apart = job, lay, k, apart
+        self._job, self._lay, self.k, self.learns_apart = job, lay, k, apart
         self._network = network = job.workload.network
         for layer in network.layers:
             if not isinstance(layer.neuron, WeightedSum):
@@ -56,6 +56,10 @@ class ArrayTrainer(Trainer):
         self._mapping, self._streams = loop.mapping, loop.streams()
         self._learned: dict[str, Cell] = {}
         require_room(loop.array, network, needs)
+
+    @property
+    def rounds(self) -> bool:  # type: ignore[override]
+        return bool(self._job.machine.fixed_point_bits)
 
     def time(self, iteration: Iteration) -> Usage:
         load, forward, errors, test, backward, apply, answer = self._streams
@@ -74,7 +78,7 @@ class ArrayTrainer(Trainer):
             loop = self.learner(training := start.training())
             progress, networks = goals.pursue(goal, training.patterns, k, loop), loop.networks()
         else:
-            networks, progress = goals.learn(start, goal, k, self._apart)
+            networks, progress = goals.learn(start, goal, k, self.learns_apart)
             training = start.training()
         errors = (training.errors(weights, training.patterns) for weights in networks)
         self._learned["patterns_recalled"] = max(int((e <= goal.tolerance).sum()) for e in errors)

@@ -49,8 +49,8 @@ def kind_of(data: dict[str, Any]) -> Kind | None:
 
 
 def _read(path: Path, kind: Kind) -> Document:
-    if path.suffix.lower() in (".der", ".jer"):
-        raise InputError(f"{path}: is ASN.1, not YAML. Convert it first: paramsim import {path}")
+    if form := {".der": "ASN.1", ".jer": "ASN.1", ".onnx": "ONNX"}.get(path.suffix.lower()):
+        raise InputError(f"{path}: is {form}, not YAML. Convert it first: paramsim import {path}")
     data, lines = yaml_reader.parse(read_text(path), str(path))
     example = f"Start from a bundled one: paramsim show {_EXAMPLES[kind]}"
     if data is None:

@@ -9,6 +9,13 @@ from paramsim.specs.workloads.weights import WeightKeys
 
 
 class GradientDescent(GoalKeys, WeightKeys, DataKeys):
+    @property
+    def is_judged(self) -> bool:
+        """Whether a result has a loss: after real training, or in recall by a stored network."""
+        if self.mode == "recall":
+            return self.data.table is not None and self.stored_weights() is not None
+        return self.has_curve
+
     def start(self, seed: int) -> Start[Any]:
         stored = self.stored_weights()
         rates = self.learning_rate, 0 if stored else self.weight_range
