@@ -110,7 +110,7 @@ def epoch(folder: Path) -> list[bool]:
     """Real training, beside a loop in plain NumPy that must end with the same weights."""
     script = [sys.executable, str(HERE / "epoch.py")]
     size = json.loads(timed([*script, "data", str(folder)]).output)["megabytes"]
-    runs = by_turns(3, **{name: [*script, name, str(folder)] for name in ("numpy", "paramsim")})
+    runs = by_turns(7, **{name: [*script, name, str(folder)] for name in ("numpy", "paramsim")})
     norms = [json.loads(timings[0].output)["norm"] for timings in runs.values()]
     if not math.isclose(*norms, rel_tol=1e-8):
         raise SystemExit(f"the trained weights differ: their norms are {norms}")

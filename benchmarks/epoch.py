@@ -68,6 +68,7 @@ def plain(folder: Path) -> dict[str, float]:
 def simulated(folder: Path) -> dict[str, float]:
     from paramsim import simulate
 
+    simulate("cluster", "optdigits", "pattern", p=4)  # neither side's imports are timed
     started = time.perf_counter()
     w = simulate("cluster", folder / "epoch.yaml", "pattern", p=4).weights["weight_1"]
     return {"seconds": time.perf_counter() - started, "norm": float(np.linalg.norm(w))}

@@ -119,11 +119,14 @@ class WeightedSum(Neuron):
 
     def parameter_gradient(self, x: Floats, jacobians: Floats, gradient: Floats) -> Floats:
         deltas = self.deltas(jacobians, gradient)
-        if self.bias:
-            x = np.concatenate([x, np.ones((*x.shape[:-1], 1))], axis=-1)
+        result = np.empty((1, *deltas.shape[:-2], deltas.shape[-1], x.shape[-1] + self.bias))
         if x.ndim > 2:  # copies with a pattern each, for which matmul is slow
-            return np.asarray(np.einsum("cko,cki->coi", deltas, x))[None]
-        return (deltas.T @ x)[None]
+            np.einsum("cko,cki->coi", deltas, x, out=self._weights(result))
+        else:
+            np.matmul(deltas.T, x, out=self._weights(result))
+        if self.bias:
+            result[0, ..., -1] = deltas.sum(axis=-2)
+        return result
 
     def factors(
         self, parameters: Floats, jacobians: Floats, gradient: Floats

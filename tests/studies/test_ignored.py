@@ -15,7 +15,12 @@ from paramsim.studies.simulation import job_for, row_for
 SMALL = {"workload.layers": "12-9-7"}
 RUNS = [
     ("ipsc860", "mlp", "cco", SMALL | {"p": 4}),
-    ("ipsc860", "irregular", "cco", {"p": 4, "n": 8, "workload.patterns": 8, "scheme.mapping": "list"}),
+    (
+        "ipsc860",
+        "irregular",
+        "cco",
+        {"p": 4, "n": 8, "workload.patterns": 8, "scheme.mapping": "list"},
+    ),
     ("ipsc860", "mlp", "checkerboard", SMALL | {"p": 16}),
     ("ipsc860", "hopfield", "cco", {"p": 4}),
     ("cluster", "mlp", "pattern", SMALL | {"p": 4, "k": 4}),

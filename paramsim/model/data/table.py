@@ -1,6 +1,7 @@
 """What a data file holds."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,6 +18,10 @@ def blocks(rows: int, width: int) -> list[slice]:
     """Runs of rows that are small enough to copy."""
     step = max(1, _BLOCK // max(width, 1))
     return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def _hashed(array: NDArray[Any]) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(array).data).digest()
 
 
 class Labels(NamedTuple):
@@ -41,9 +46,9 @@ class Table:
     def digest(self) -> str:
         arrays = self.inputs, self.targets
         digest = hashlib.sha256(repr([self.names, *((a.shape, a.dtype) for a in arrays)]).encode())
-        for array in arrays:
-            for block in blocks(*array.shape):
-                digest.update(np.ascontiguousarray(array[block]).data)
+        pieces = (array[block] for array in arrays for block in blocks(*array.shape))
+        with ThreadPoolExecutor(4) as threads:  # hashing takes longer than reading
+            digest.update(b"".join(threads.map(_hashed, pieces)))
         return digest.hexdigest()
 
     @cached_property

@@ -14,7 +14,7 @@ from paramsim.specs import limits
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _SAVE = "Save it with numpy.savez(FILE, inputs=x, targets=y)."
-_PIECE = 2**22  # bytes
+_PIECE = 2**18  # bytes, few enough to stay in the cache
 
 
 def require_size(path: Path, size: int) -> None:
