@@ -8,7 +8,7 @@ from paramsim.core.usage import Usage
 from paramsim.core.work import Floats, Ints, Work
 from paramsim.model import goal as goals
 from paramsim.model.reference import Start
-from paramsim.training.job import Cell, Job, Learned
+from paramsim.training.job import Cell, Learned
 from paramsim.training.limits import require_memory, require_patience
 
 _AGREEMENT = 1e-6  # of the weights' change
