@@ -64,7 +64,7 @@ def simulate(
     """Simulate one scheme on one machine, and say where the time went."""
     from paramsim.report import terminal
     from paramsim.report.labels import Labels
-    from paramsim.report.learning import LearningRequest
+    from paramsim.report.learning import LearningRequest, refuse_own_data
     from paramsim.report.recording.request import Request
     from paramsim.report.summary import headline, summary
     from paramsim.specs.reading.document import Place
@@ -80,6 +80,7 @@ def simulate(
     engine = Setting(engine, Place("command line")).read("engine", choice(ENGINES))
     point = learning.prepared(Resolver(allow_code).point(settings, "", numerics, engine))
     request.check_size(point)
+    refuse_own_data(point, [trace, links, *learning.curves, *learning.weights])
     run, labels = simulate_seeds(point), Labels([point.machine])
     usage = request.record(point, run.row)
     written = request.write(point, usage, headline(run.row, labels)) if usage else []

@@ -74,3 +74,13 @@ def _curve(form: str, point: Point, run: Run, labels: Labels) -> bytes:
     from paramsim.report.plots.curves import draw_run
 
     return draw_run(curve, point, headline(run.row, labels), labels, form)
+
+
+def refuse_own_data(point: Point, outputs: list[Path | None]) -> None:
+    """An output may replace an earlier one, but never the patterns that the run reads."""
+    data = getattr(point.workload, "data", None)
+    files = (getattr(data, key, None) for key in ("file", "validation"))
+    sources = [file.table.source for file in files if file and hasattr(file, "table")]
+    for path in filter(None, outputs):
+        if path.exists() and any(map(path.samefile, sources)):
+            raise InputError(f"{path}: is this run's data. Write to another file.")

@@ -49,7 +49,8 @@ def summary(row: Row, labels: Labels, path: CriticalPath | None, note: str = "")
         own = [key for key in keys[keys.index("status") :] if key not in FIELDS]
         for key in ["overlap_condition", "max_weight_error", "max_weight_change", *own, "engine"]:
             if row[key] is not None:
-                facts[key.replace("_", " ").removesuffix(" s")] = shown(key, row[key])
+                name = key.replace("_per_s", "_per_second") if key.endswith("_per_s") else key
+                facts[name.replace("_", " ").removesuffix(" s")] = shown(key, row[key])
     width = max(map(len, facts))
     return "\n".join([*lines, *(f"  {name:<{width}}  {fact}" for name, fact in facts.items())])
 

@@ -77,7 +77,7 @@ def simulate_seeds(point: Point, record: bool = False) -> Run:
 
 
 def median_of(seeds: Sequence[Row]) -> Row:
-    rows = sorted(seeds, key=lambda row: float(row["time_s"] or 0))
+    rows = sorted(seeds, key=lambda row: (float(row["time_s"] or 0), row["status"] == "failed"))
     spread: Row = {
         "seeds": len(rows),
         "seeds_failed": sum(row["status"] == "failed" for row in rows),

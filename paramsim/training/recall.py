@@ -23,7 +23,7 @@ class Recall(Course):
         self.patterns = self.updates * self.k
         self.work = workload.network.forward_work() * self.patterns
         self.phases, self.fields = {"recall": self.updates, "setup": 1}, {}
-        if workload.is_judged:
+        if workload.is_judged and not trainer.rounds:  # whose answers would be others
             self.fields = dict(figures_of(workload.training(job.seed)))
 
     def verify(self, trainer: Trainer, updates: Iterator[Iteration]) -> Verdict:

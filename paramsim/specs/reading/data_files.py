@@ -38,6 +38,11 @@ def locate(name: str, place: Place, key: str) -> Path:
 def read(path: Path, wanted: Wanted, training: Table | None = None) -> Table:
     """With `training`, this is the file that validates it."""
     table = _table(path, wanted)
+    if training and not wanted.targets and table.columns != training.columns:
+        own, theirs = (sorted(map(column_name, t.columns)) for t in (table, training))
+        if own == theirs and not own[0].startswith("column_"):
+            targets = training.columns[training.inputs.shape[1] :]
+            table = _table(path, wanted._replace(targets=targets))
     return _aligned(table, training) if training else table
 
 

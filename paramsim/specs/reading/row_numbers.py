@@ -9,15 +9,19 @@ _R_UNNAMED = re.compile(r"X(\.\d+)?")  # also a name that a parameter may have
 
 
 def without_row_numbers(
-    names: list[str], rows: list[list[str]]
+    names: list[str], rows: list[list[str]], x_is_a_name: bool = False
 ) -> tuple[list[str], list[list[str]]]:
     """Each time that a table is read and saved, it can gain one more such column."""
     one_short = all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
     if one_short and _count_rows([row[0] for row in rows]):  # R's write.table
         rows = [row[1:] for row in rows]
-    while (UNNAMED.fullmatch(names[0]) or _R_UNNAMED.fullmatch(names[0])) and _count_rows(
-        [row[0] for row in rows]
-    ):
+
+    def is_unnamed(name: str) -> bool:
+        return bool(UNNAMED.fullmatch(name) or _R_UNNAMED.fullmatch(name)) and not (
+            x_is_a_name and name == "X"
+        )
+
+    while is_unnamed(names[0]) and _count_rows([row[0] for row in rows]):
         names, rows = names[1:], [row[1:] or [""] for row in rows]
     return names, rows
 

@@ -132,12 +132,13 @@ def _header(path: Path, rows: list[Row], wanted: Wanted) -> tuple[Row, list[Row]
     numbers, width = (median_high(map(count, lower)) for count in (_numbers, _filled))
     first = next(i for i, c in enumerate(top) if _numbers(c) >= numbers and _filled(c) >= width)
     named = {column_name(name) for name in wanted.targets if not name.isdecimal()}
+    gaps = {i for i in range(first) if _is_pattern_with_gaps(top[i], top[first:], width)}
     headers = [
         i
         for i, cells in enumerate(top[: first + 1])
         if _filled(cells) > max(1, width / 2)
         if named & set(map(column_name, cells))
-        or (i < first and not _numbers(cells) and _missing(cells) < 2)
+        or (i < first and not _numbers(cells) and _missing(cells) < 2 and i not in gaps)
         or _counts_columns(path, rows[i], top[i + 1 :])
     ]
     if headers:
@@ -145,7 +146,18 @@ def _header(path: Path, rows: list[Row], wanted: Wanted) -> tuple[Row, list[Row]
         at = max(headers, key=lambda i: (*_likeness(top[i], named, width), -i))
         return rows[at], rows[at + 1 :]
     at = next(i for i, c in enumerate(top) if i == first or (_numbers(c) and _filled(c) > 1))
+    at = min([at, *gaps])
     return (rows[at][0], []), rows[at:]
+
+
+def _is_pattern_with_gaps(cells: list[str], below: list[list[str]], width: int) -> bool:
+    """As NA,NA,setosa is, and no title: some cells are missing, and the rest come again below."""
+    given = [(i, cell) for i, cell in enumerate(cells) if cell and not MISSING.fullmatch(cell)]
+    return (
+        len(given) < width <= len(cells)
+        and bool(given or _missing(cells) == width)
+        and all(any(row[i : i + 1] == [cell] for row in below) for i, cell in given)
+    )
 
 
 def _likeness(cells: list[str], named: set[str], width: int) -> tuple[int, int, bool]:
@@ -182,7 +194,9 @@ def _names(header: list[str], body: list[list[str]], width: int) -> tuple[list[s
         i for i, name in enumerate(names) if name or any(c[i : i + 1] != [""] for c in body)
     )
     full = [cells[margin:] for cells in body if len(cells) == width > margin]
-    kept, rows = without_row_numbers(names[margin:], full) if full else (names, [])
+    kept, rows = (
+        without_row_numbers(names[margin:], full, x_is_a_name=True) if full else (names, [])
+    )
     numbered = width - len(rows[0]) if rows and len(kept) > 1 else 0
     if numbered:
         names = [""] * numbered + kept

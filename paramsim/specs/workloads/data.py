@@ -85,7 +85,14 @@ class DataKeys(FeedForwardKeys, MayUseDigits):
         return self
 
     def _classes(self) -> tuple[str, ...]:
-        return targets.classes_of(table, self.network) if (table := self.data.table) else ()
+        if not (table := self.data.table):
+            return ()
+        # A stored classifier knows of classes that the file may lack.
+        stored = getattr(self, "initial_weights", None)
+        known: tuple[str, ...] = stored.contents.classes if stored else ()
+        if known and table.labels and set(table.labels.names) < set(known):
+            return known
+        return targets.classes_of(table, self.network)
 
     def _held(self) -> int | Table:
         share = self.data.validation
