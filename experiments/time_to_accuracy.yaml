@@ -41,7 +41,7 @@ plots:
     x_scale: log
     y_scale: log
   - name: rate_by_batch
-    title: The rate alone would always favour a larger batch
+    title: The rate alone would favour the largest batch
     x: k
     y: patterns_per_s
     series: machine

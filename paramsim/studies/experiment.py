@@ -88,7 +88,8 @@ def _which(runs: list[Row], among: list[Row]) -> str:
     """Their values of each setting that does not take all its values in them."""
     parts = []
     for key in [*differing(among), "seed"] if len(runs) < len(among) else ():
-        if len(values := grouped(runs, [key])) < len(grouped(among, [key])):
+        values = grouped(runs, [key])
+        if len(values) < len(grouped(among, [key])) and any(v is not None for (v,) in values):
             named = [f"{v:g}" if isinstance(v, float) else str(v) for (v,) in values]
             more = _more(max(len(named) - _MOST_NAMED, 0))
             parts.append(f"{key} = {', '.join(named[:_MOST_NAMED])}{more}")

@@ -101,9 +101,9 @@ class ArrayTrainer(Trainer):
         if ticks := play(forward if self._learned else load + forward).ticks * mapping.rounds:
             iterations = sum(course.phases.get(name, 0) for name in ("update", "check", "recall"))
             fields["forward_share"] = ticks * iterations / usage.ticks
-            fields["forward_connections_per_s"] = (
-                self.k * self._network.connections * PER_SECOND / ticks
-            )
+            if "recall" not in course.phases:  # whose own rate includes returning the answers
+                connections = self.k * self._network.connections
+                fields["forward_connections_per_s"] = connections * PER_SECOND / ticks
         return fields | operation_columns(usage)
 
     def _loop(self, network: Network, p: int, training: Training | None = None) -> Loop:
