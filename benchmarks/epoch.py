@@ -46,8 +46,14 @@ def data(folder: Path) -> dict[str, float]:
     return {"megabytes": (inputs.nbytes + targets.nbytes) / 1e6}
 
 
+def start() -> float:
+    """A virtual machine can take a second to find so many pages anew, on either side by chance."""
+    np.ones((PATTERNS, INPUTS))
+    return time.perf_counter()
+
+
 def plain(folder: Path) -> dict[str, float]:
-    started = time.perf_counter()
+    started = start()
     inputs, targets = np.load(folder / "data.npz").values()
     v, a, w, b = np.load(folder / "first.npz").values()
     for first in range(0, PATTERNS, K):
@@ -69,7 +75,7 @@ def simulated(folder: Path) -> dict[str, float]:
     from paramsim import simulate
 
     simulate("cluster", "optdigits", "pattern", p=4)  # neither side's imports are timed
-    started = time.perf_counter()
+    started = start()
     w = simulate("cluster", folder / "epoch.yaml", "pattern", p=4).weights["weight_1"]
     return {"seconds": time.perf_counter() - started, "norm": float(np.linalg.norm(w))}
 
