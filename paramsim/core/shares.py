@@ -40,6 +40,11 @@ class Share(NamedTuple):
         return cls(total, parts, size, slice(start, start + size))
 
     @property
+    def is_divided(self) -> bool:
+        """Whether other nodes have shares too, even if theirs are empty."""
+        return self.parts > 1 or bool(np.any(self.size != self.total))
+
+    @property
     def key(self) -> object:
         """Equal for the same things."""
         return range(self.total)[self.indices] if self.indices else id(self)

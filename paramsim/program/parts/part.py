@@ -94,9 +94,7 @@ class Part(Weights):
     def __init__(self, state: State, layer: Layer, neurons: Share, group: Group) -> None:
         """A softmax that is not whole here is divided among the `group`."""
         self._softmax = None
-        if isinstance(layer.neuron, Softmax) and np.any(neurons.size != neurons.total) | (
-            neurons.parts > 1
-        ):
+        if isinstance(layer.neuron, Softmax) and neurons.is_divided:
             self._softmax = DividedSoftmax(state, layer.neuron, group)
             layer = layer._replace(neuron=self._softmax.kind)
         super().__init__(state, layer, Share.of(layer.inputs), neurons)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from paramsim.core.shares import Share
 from paramsim.core.work import Floats, Work
 from paramsim.errors import NotApplicable
@@ -37,9 +35,7 @@ class Tile(Weights):
         else:  # for which `first` may be a vector
             super().__init__(state, layer._replace(neuron=Linear()), inputs, neurons, biases)
         self._softmax = None
-        if isinstance(kind, Softmax) and np.any(neurons.size != neurons.total) | (
-            neurons.parts > 1
-        ):
+        if isinstance(kind, Softmax) and neurons.is_divided:
             if inputs.parts * neurons.parts != world.p:
                 raise NotApplicable("the tiles of a softmax must be shares of all the nodes.")
             self._softmax = DividedSoftmax(state, kind, world)
